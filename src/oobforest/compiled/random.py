@@ -1,0 +1,52 @@
+"""Random numbers that are the same on every machine and in every release (Steele's SplitMix64)."""
+
+from oobforest.compiled.bits import shift_right, wrapping_add, wrapping_multiply
+from oobforest.compiled.buffers import Ints
+from oobforest.compiled.kernels import inline
+from oobforest.compiled.structs import Struct
+
+# The algorithm's constants, as signed 64-bit integers.
+_INCREMENT = 0x9E3779B97F4A7C15 - 2**64
+_FIRST_MIXER = 0xBF58476D1CE4E5B9 - 2**64
+_SECOND_MIXER = 0x94D049BB133111EB - 2**64
+
+# A member's bag and its splits each have a stream of their own.
+BAG_STREAM, SPLIT_STREAM = 0, 1
+
+
+class Random(Struct):
+    state: int = 0
+
+
+@inline
+def _mix(bits: int) -> int:
+    bits = wrapping_multiply(bits ^ shift_right(bits, 30), _FIRST_MIXER)
+    bits = wrapping_multiply(bits ^ shift_right(bits, 27), _SECOND_MIXER)
+    return bits ^ shift_right(bits, 31)
+
+
+@inline
+def start(random: Random, seed: int, member: int, stream: int) -> None:
+    random.state = _mix(wrapping_add(_mix(seed + 1), 2 * member + stream))
+
+
+@inline
+def uniform(random: Random) -> float:
+    """In [0, 1)."""
+    random.state = wrapping_add(random.state, _INCREMENT)
+    return shift_right(_mix(random.state), 11) * 2.0**-53
+
+
+@inline
+def below(random: Random, limit: int) -> int:
+    return int(uniform(random) * limit)
+
+
+@inline
+def draw_next(random: Random, items: Ints, drawn: int) -> int:
+    """One step of a Fisher–Yates shuffle: move a random later item to position `drawn`."""
+    other = drawn + below(random, len(items) - drawn)
+    item = items[other]
+    items[other] = items[drawn]
+    items[drawn] = item
+    return item

@@ -1,0 +1,1 @@
+"""From frames and arrays to the ranks, keys and targets that kernels read."""

@@ -1,0 +1,1 @@
+def refuse_infinity(rows): raise ValueError

@@ -1,0 +1,75 @@
+"""Growing many trees on threads, and joining them into one forest."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from oobforest.compiled.buffers import Array
+from oobforest.compiled.pile import Pile
+from oobforest.compiled.threads import PerThread, in_order, slices
+from oobforest.data.ranks import Ranks
+from oobforest.data.targets import Response
+from oobforest.trees.grow import grow
+from oobforest.trees.nodes import LEAF, NODE, Layout, Trees
+from oobforest.trees.state import Rules, new_grower
+
+_ROWS_PER_TASK = 2**15
+_JOINED = ("nodes", "channels", "amounts", "orders", "gains", "leaves")
+
+
+def _room(layout: Layout, response: Response, n_trees: int, bag_rows: int) -> Trees:
+    """Space for trees on bags that hold this many distinct rows between them."""
+    entries = 0 if response.width == 1 else bag_rows * response.outputs + n_trees * response.classes
+    return Trees(
+        layout=layout,
+        width=response.width,
+        nodes=np.empty(2 * bag_rows, NODE),
+        roots=np.zeros(n_trees + 1, np.int64),
+        channels=np.empty(entries, np.int32),
+        amounts=np.empty(entries),
+        entry_starts=np.zeros(n_trees + 1, np.int64),
+        orders=np.empty(n_trees * layout.order_starts[-1], np.int32),
+        gains=np.empty(bag_rows),
+        leaves=np.empty(bag_rows, LEAF),
+    )
+
+
+def grow_trees(
+    ranks: Ranks,
+    response: Response,
+    rules: Rules,
+    draw: Callable[[range], Array],
+    members: range,
+    threads: int,
+) -> Iterator[Trees]:
+    """Yield the trees of these members in order, a few at a time. `draw` gives members' bags."""
+    layout, stop = Layout.of(ranks.levels), np.zeros(1, np.uint8)
+    growers = PerThread(lambda: new_grower(ranks, layout, response, rules, stop))
+
+    def work(task: range) -> Trees:
+        bags = draw(task)
+        room = _room(layout, response, len(task), np.count_nonzero(bags > 0))
+        grow(growers.get(), bags, task.start, room)
+        return room.part(range(len(task)))
+
+    per_task = max(1, min(_ROWS_PER_TASK // ranks.n_rows, -(-len(members) // threads)))
+    n_tasks = -(-len(members) // (per_task * threads)) * threads  # as many for each thread
+    tasks = slices(members.stop, -(-len(members) // n_tasks), members.start)
+    slow = ranks.n_rows * rules.max_features > 2**16
+    return in_order(work, tasks, min(threads, len(tasks)), (lambda: stop.fill(1)) if slow else None)
+
+
+def join(parts: Iterator[Trees], n_trees: int) -> Trees:
+    """One forest from parts that hold `n_trees` between them."""
+    piles: dict[str, Pile] = {}
+    roots, entry_starts = np.zeros((2, n_trees + 1), np.int64)
+    done = 0
+    for part in parts:
+        roots[done : done + len(part) + 1] = roots[done] + part.roots
+        entry_starts[done : done + len(part) + 1] = entry_starts[done] + part.entry_starts
+        done += len(part)
+        for name in _JOINED:
+            piece = getattr(part, name)
+            piles.setdefault(name, Pile(piece.dtype)).add(piece, done / n_trees)
+    arrays = {name: pile.array for name, pile in piles.items()}
+    return Trees(layout=part.layout, width=part.width, roots=roots, entry_starts=entry_starts, **arrays)

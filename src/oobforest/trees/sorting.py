@@ -1,0 +1,20 @@
+"""The one sort that kernels need."""
+
+from oobforest.compiled.buffers import Floats, Ints
+from oobforest.compiled.kernels import step
+
+
+@step
+def sort_positions(positions: Ints, values: Floats) -> None:
+    """Fill `positions` with 0, 1, ... in ascending order of `values` (Shell's sort)."""
+    for i in range(len(positions)):
+        positions[i] = i
+    gap = len(positions)
+    while gap > 1:
+        gap = max(1, gap * 4 // 9) | 1
+        for i in range(gap, len(positions)):
+            moving, j = positions[i], i
+            while j >= gap and values[positions[j - gap]] > values[moving]:
+                positions[j] = positions[j - gap]
+                j -= gap
+            positions[j] = moving

@@ -1,0 +1,232 @@
+"""What the grower is told, and the scratch space that one thread grows trees in."""
+
+from typing import Annotated, TypeAlias
+
+import numpy as np
+
+from oobforest.compiled.buffers import Array, Bytes, Floats, Ints, Longs
+from oobforest.compiled.lanes import LANES
+from oobforest.compiled.random import Random
+from oobforest.compiled.structs import Struct
+from oobforest.data.ranks import Ranks
+from oobforest.data.targets import Response
+from oobforest.trees.nodes import FEW_LEVELS, Layout
+
+# Gini is squared error on indicators of the classes, and entropy is Poisson deviance on them.
+SQUARED, DEVIANCE, ABSOLUTE = 0, 1, 2
+
+BINS = 256  # bin number BINS holds the missing values
+ABSENT = -1  # among a node's keys, a missing value
+UNSIGNED = 2**32 - 1  # `key & UNSIGNED` puts missing values last
+
+# A node while its tree grows. Its rows are rows[start:stop], and its right child's begin at `middle`.
+DRAFT = np.dtype(
+    [(name, np.int32) for name in ("start", "middle", "stop", "left", "depth", "test", "unlearned")]
+    + [("impurity", np.float32), ("cut", np.int64), ("value", np.int64), ("gain", np.float64), ("weight", np.float64)],
+    align=True,
+)
+Drafts: TypeAlias = Annotated[Array, DRAFT]
+
+
+class Rules(Struct):
+    seed: int
+    criterion: int
+    max_features: int
+    max_depth: int
+    max_leaves: int  # 0 for no limit
+    min_split_rows: int
+    min_leaf_rows: int
+    min_leaf_share: float  # of the bag's weight, as are the next two
+    min_gain: float
+    cost_per_leaf: float
+    random_cuts: bool
+    directions: Ints  # per column: 1 or -1 if the prediction must rise or fall with it; may be empty
+    weights: Floats  # per row, multiplying its count in a bag; may be empty
+
+
+class Node(Struct):
+    """The node being split."""
+
+    start: int = 0
+    size: int = 0
+    weight: float = 0.0
+    loss: float = 0.0  # weight times impurity
+    mixed: bool = False
+    value: float = 0.0  # what it would predict for the first output
+    floor: float = 0.0  # bounds on predictions below here, from monotonic constraints
+    ceiling: float = 0.0
+    min_weight: float = 0.0  # of a child
+    scale: float = 0.0  # turns a criterion's formula into a drop in `loss`
+    # Per row: its weight, and that times its target less `centre`. Most nodes need no more.
+    paired: bool = False
+    pairs: Floats
+    centre: float = 0.0
+    sum: float = 0.0
+    # Otherwise each row adds an amount to one slot per output. Slots are the outputs, or the
+    # classes that the node holds.
+    n_slots: int = 0
+    slots: Ints
+    amounts: Floats
+    totals: Floats
+    values: Floats  # what it would predict, per slot
+    channels: Ints  # the output or class of each slot
+    slot_of: Ints
+    # For absolute error, output after output: the targets, and the rows in order of them.
+    targets: Floats
+    ascending: Ints
+
+
+class Cuts(Struct):
+    """One column in one node, and the cuts that could be made in it."""
+
+    keys: Ints  # two halves: the column being tried, and the best so far
+    half: int = 0
+    low: int = 0
+    high: int = 0
+    missing: bool = False
+    shift: int = 0  # a cut with label b sends left the keys whose (key - low) >> shift is at most b
+    threshold: int = 0  # as a key, where it was drawn at random
+    count: int = 0
+    labels: Floats
+    gains: Floats
+    # What lies left of each cut, apart from missing values, and what those add.
+    weights: Floats
+    sums: Floats
+    rows: Floats
+    missing_weight: float = 0.0
+    missing_sum: float = 0.0
+    missing_rows: float = 0.0
+
+
+class Histogram(Struct):
+    """All zero between uses."""
+
+    pairs: Floats
+    rows: Ints
+    slots: Floats
+    flags: Bytes
+    filled: Bytes  # the bins in use, in order
+    running: Floats
+    set_bits: Longs  # for each byte, the positions of its set bits, a byte each
+
+
+class Levels(Struct):
+    """For putting the levels of a category in order."""
+
+    weights: Floats
+    sums: Floats
+    scores: Floats
+    direction: Floats
+    places: Ints
+    orders: Ints  # the tree's table
+
+
+class Split(Struct):
+    """The best split so far."""
+
+    gain: float = 0.0
+    column: int = 0
+    cut: int = 0  # the largest key that may go left
+    threshold: int = 0
+    routes: int = 0
+    unlearned: int = 0  # routes that no row took, which go to the heavier child
+
+
+class Grower(Struct):
+    ranks: Ranks
+    layout: Layout
+    response: Response
+    rules: Rules
+    stop: Bytes  # set by another thread to abandon the work
+    random: Random
+    cases: Floats  # per row of the table: its weight in this bag and its first target, side by side
+    rows: Ints  # the bag, ascending within each node
+    spill: Ints
+    bag_weight: float = 0.0
+    min_leaf_weight: float = 0.0
+    counting: bool = False  # whether rows must be counted apart from their weight
+    columns: Ints  # in the order drawn
+    constant: Ints  # per column, a stretch of `rows` in which it is known not to vary
+    drafts: Drafts
+    n_drafts: int = 0
+    bounds: Floats  # floor and ceiling per draft
+    frontier: Ints  # drafts that have a split but no children yet
+    n_frontier: int = 0
+    sources: Ints  # the draft of each finished node
+    node: Node
+    cuts: Cuts
+    histogram: Histogram
+    levels: Levels
+    best: Split
+
+
+def _floats(size: int) -> Array:
+    return np.zeros(size + LANES, np.float64)  # lanes may run past the last item
+
+
+def _ints(size: int) -> Array:
+    return np.zeros(size + LANES, np.int32)
+
+
+_SET_BITS = np.argsort(1 - np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], 1, bitorder="little"), stable=True)
+
+
+def new_grower(ranks: Ranks, layout: Layout, response: Response, rules: Rules, stop: Array) -> Grower:
+    n, n_columns = ranks.n_rows, len(ranks.levels)
+    entries = n * response.outputs
+    n_slots = max(response.classes, response.outputs) + LANES
+    n_levels = max(int(ranks.levels.max()), FEW_LEVELS) + 1
+    return Grower(
+        ranks=ranks,
+        layout=layout,
+        response=response,
+        rules=rules,
+        stop=stop,
+        random=Random(),
+        cases=_floats(2 * n),
+        rows=_ints(n),
+        spill=_ints(n),
+        columns=np.zeros(n_columns, np.int32),
+        constant=_ints(2 * n_columns),
+        drafts=np.empty(2 * n, DRAFT),
+        bounds=_floats(4 * n if len(rules.directions) else 0),
+        frontier=_ints(n),
+        sources=_ints(2 * n),
+        node=Node(
+            pairs=_floats(2 * n),
+            slots=_ints(entries),
+            amounts=_floats(entries),
+            totals=_floats(n_slots),
+            values=_floats(n_slots),
+            channels=_ints(n_slots),
+            slot_of=np.full(n_slots, -1, np.int32),
+            targets=_floats(entries),
+            ascending=_ints(entries),
+        ),
+        cuts=Cuts(
+            keys=_ints(2 * n + LANES),
+            labels=_floats(BINS),
+            gains=_floats(BINS),
+            weights=_floats(BINS),
+            sums=_floats(BINS),
+            rows=_floats(BINS),
+        ),
+        histogram=Histogram(
+            pairs=_floats(2 * BINS),
+            rows=_ints(BINS),
+            slots=_floats((BINS + 1) * n_slots),
+            flags=np.zeros(BINS + 8, np.uint8),
+            filled=np.zeros(BINS + 8, np.uint8),
+            running=_floats(n_slots),
+            set_bits=_SET_BITS.astype(np.uint8).view(np.int64).ravel(),
+        ),
+        levels=Levels(
+            weights=_floats(n_levels),
+            sums=_floats(n_levels * n_slots),
+            scores=_floats(n_levels),
+            direction=_floats(n_slots),
+            places=_ints(n_levels),
+            orders=np.zeros(layout.order_starts[-1], np.int32),
+        ),
+        best=Split(),
+    )
