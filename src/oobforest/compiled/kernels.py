@@ -11,15 +11,22 @@ from typing import Any, TypeVar, cast, get_type_hints
 
 import numba
 from numba.core import event
-from numba.extending import register_jitable
 
+from oobforest.compiled.pipelines import KernelCompiler, declare_step
 from oobforest.compiled.structs import passing
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _PACKAGES_WITH_KERNELS = ("compiled", "data", "trees", "sampling")
 # Kernels allocate nothing, so they do without Numba's reference counts.
-_OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_OPTIONS = {
+    "nogil": True,
+    "error_model": "numpy",
+    "_nrt": False,
+    "no_cfunc_wrapper": True,
+    "no_rewrites": True,
+    "pipeline_class": KernelCompiler,
+}
 _NOTICE = "oobforest: compiling for this machine. This takes up to half a minute, and is done once."
 
 _kernels: list["_Kernel"] = []
@@ -28,12 +35,14 @@ _lock = threading.Lock()
 
 def inline(function: Function) -> Function:
     """A step of a kernel, merged into its callers."""
-    return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))
+    declare_step(function, merged=True)
+    return function
 
 
 def step(function: Function) -> Function:
     """A step of a kernel that is large, or rarely taken."""
-    return cast(Function, register_jitable(**_OPTIONS)(function))
+    declare_step(function, merged=False)
+    return function
 
 
 def kernel(function: Function) -> Function:

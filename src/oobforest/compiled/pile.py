@@ -25,3 +25,5 @@ class Pile:
     @property
     def array(self) -> Array:
         return self._room[: self.size]
+
+
