@@ -129,3 +129,17 @@ def _viewer(item: Any) -> Any:
 # A byte buffer read as wider integers, at any alignment.
 as_ints = _viewer(types.int32)
 as_longs = _viewer(types.int64)
+
+
+@intrinsic
+def prefetch(typing: Any, buffer: Any, index: Any) -> Any:
+    """Ask for an item to be brought into the cache."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address, word = item_address(context, builder, buffer, *args, span=0), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, word, word, word])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [builder.bitcast(address, cgutils.voidptr_t), word(0), word(3), word(1)])
+        return context.get_dummy_value()
+
+    return types.none(buffer, types.int64), emit

@@ -11,6 +11,7 @@ from typing import Any, TypeAlias
 
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from oobforest.compiled.buffers import item_address
@@ -106,6 +107,15 @@ def where(typing: Any, mask: Any, yes: Any, no: Any) -> Any:
     return _FLOATS(mask, yes, no), emit
 
 
+@intrinsic
+def any_lane(typing: Any, mask: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        bits = builder.bitcast(args[0], ir.IntType(LANES))
+        return builder.icmp_unsigned("!=", bits, bits.type(0))
+
+    return types.boolean(mask), emit
+
+
 def _loader(count: int) -> Any:
     @intrinsic
     def load(typing: Any, buffer: Any, index: Any) -> Any:
@@ -166,3 +176,21 @@ def exponent_and_mantissa(typing: Any, lanes: Any) -> Any:
         return context.make_tuple(builder, signature.return_type, [builder.sitofp(exponent, args[0].type), mantissa])
 
     return types.UniTuple(_FLOATS, 2)(lanes), emit
+
+
+@intrinsic
+def gather_lanes(typing: Any, packed: Any, offsets: Any, masks: Any) -> Any:
+    """In each lane, the four bytes at that lane's offset, under its mask."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        words, wide, bits = (ir.VectorType(ir.IntType(width), LANES) for width in (32, 64, 1))
+        start, offsets, masks = (builder.extract_value(buffer, 0) for buffer in args)
+        offsets, masks = (builder.load(builder.bitcast(data, words.as_pointer()), align=4) for data in (offsets, masks))
+        starts = _shuffle(builder, builder.insert_element(wide(None), builder.ptrtoint(start, wide.element), _INDEX(0)), [0] * LANES)
+        addresses = builder.inttoptr(builder.add(starts, builder.sext(offsets, wide)), ir.VectorType(start.type, LANES))
+        kind = ir.FunctionType(words, [addresses.type, _INDEX, bits, words])
+        gather = cgutils.get_or_insert_function(builder.module, kind, "llvm.masked.gather.v8i32.v8p0")
+        items = builder.call(gather, [addresses, _INDEX(1), bits([1] * LANES), words(None)])
+        return builder.sitofp(builder.and_(items, masks), ir.VectorType(ir.DoubleType(), LANES))
+
+    return _FLOATS(packed, offsets, masks), emit

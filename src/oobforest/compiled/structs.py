@@ -60,13 +60,13 @@ class _Field:
 
     def __set__(self, struct: Any, value: Any) -> None:
         if isinstance(self.kind, BufferType):
-            struct.block[self.word], struct.block[self.word + 1] = self.convert(value)
+            struct._words[self.word], struct._words[self.word + 1] = self.convert(value)
         else:
             self._words(struct)[self.word] = self.convert(value)
         struct.__dict__[self.name] = value
 
     def _words(self, struct: Any) -> Any:
-        return struct.block.view(np.float64) if self.annotation is float else struct.block
+        return struct._words.view(np.float64) if self.annotation is float else struct._words
 
 
 @dataclass_transform(kw_only_default=True, eq_default=False)
@@ -86,8 +86,8 @@ class Struct:
 
     def __init__(self, **values: Any) -> None:
         # Spare words keep the structs of two threads off one cache line.
-        self.block = np.zeros(2 * len(self.fields) + 8, np.int64)
-        self.address = self.block.ctypes.data
+        self._words = np.zeros(2 * len(self.fields) + 8, np.int64)
+        self.address = self._words.ctypes.data
         values = self.defaults | values
         for name in self.fields:
             setattr(self, name, values[name])

@@ -1,1 +1,2 @@
-def refuse_infinity(rows): raise ValueError
+class InfiniteCell(ValueError):
+    pass

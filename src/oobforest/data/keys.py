@@ -4,8 +4,11 @@ One integer comparison then routes a row. The lowest keys belong to no finite nu
 for a missing value and for the levels of a category.
 """
 
+import numpy as np
+
 from oobforest.compiled.bits import bits_to_float, float_to_bits, pick
-from oobforest.compiled.kernels import inline
+from oobforest.compiled.buffers import Array, Floats, Longs
+from oobforest.compiled.kernels import inline, kernel
 
 MISSING = -(2**63)  # level number c, counted from 1, is MISSING + c
 _MAGNITUDE = 2**63 - 1
@@ -33,3 +36,15 @@ def cell_key(value: float, is_category: bool) -> int:
     present = value == value
     level = MISSING + 1 + int(pick(present & is_category, value, 0.0))
     return pick(present, pick(is_category, level, number_key(value)), MISSING)
+
+
+@kernel
+def _convert(values: Floats, keys: Longs) -> None:
+    for i in range(len(values)):
+        keys[i] = cell_key(values[i], False)
+
+
+def number_keys(values: Array) -> Array:
+    keys = np.empty(values.shape, np.int64)
+    _convert(np.ascontiguousarray(values, np.float64), keys)
+    return keys

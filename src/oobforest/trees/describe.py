@@ -12,17 +12,17 @@ from oobforest.trees.state import ABSOLUTE, DEVIANCE, SQUARED, Grower
 @inline
 def describe(g: Grower, start: int, stop: int) -> None:
     node, response = g.node, g.response
-    rows, pairs, cases = g.rows[start:stop], node.pairs, g.cases
+    rows, pairs, cases = g.rows[start:stop], node.pairs, g.cases[2 * start :]
     # Measuring from a target of the node keeps the precision of targets that lie far from zero.
-    centre = cases[2 * rows[0] + 1]
-    weight, total, squares, mixed = 0.0, 0.0, 0.0, False
+    centre = cases[1]
+    weight = total = squares = 0.0
     for i in range(len(rows)):
-        row_weight, deviation = cases[2 * rows[i]], cases[2 * rows[i] + 1] - centre
+        row_weight, deviation = cases[2 * i], cases[2 * i + 1] - centre
         pairs[2 * i], pairs[2 * i + 1] = row_weight, row_weight * deviation
         weight += row_weight
         total += row_weight * deviation
         squares += row_weight * deviation * deviation
-        mixed |= deviation != 0
+    mixed = squares > 0
     node.start, node.size, node.weight, node.mixed = start, len(rows), weight, mixed
     node.centre, node.sum, node.value = centre, total, centre + total / weight
     factor = 2.0 if response.classes else 1.0  # Gini impurity is twice the variance of an indicator
@@ -42,7 +42,7 @@ def _count_classes(g: Grower, rows: Ints) -> None:
     n_slots = 0
     for output in range(outputs):
         for i in range(len(rows)):
-            channel = int(targets[rows[i] * outputs + output])
+            channel = int(targets[rows[i] * outputs + output] if output else g.cases[2 * (node.start + i) + 1])
             slot = node.slot_of[channel]
             if slot < 0:
                 slot = node.slot_of[channel] = n_slots

@@ -3,8 +3,10 @@
 from oobforest.compiled.bits import float_to_bits, pick
 from oobforest.compiled.kernels import inline, step
 from oobforest.trees.describe import describe
-from oobforest.trees.nodes import COUNT_BITS, Trees
-from oobforest.trees.state import Grower
+from oobforest.trees.nodes import COUNT_BITS, ROUTE_BITS, Trees
+from oobforest.trees.state import ABSENT, Grower
+from oobforest.data.keys import key_number, number_key
+from typing import Any
 
 _NEEDS_ENTRIES = -1
 
@@ -31,7 +33,7 @@ def finish(g: Grower, out: Trees, tree: int) -> None:
     for i in range(size):
         draft, node, leaf = g.drafts[g.sources[i] if reordered else i], nodes[i], leaves[i - n_splits]
         split = draft.left > 0
-        node.cut = pick(split, draft.cut, draft.value)
+        node.cut = pick(split, _threshold(g, draft, split), draft.value)
         node.left, node.test = pick(split, draft.left - i, 0), pick(split, draft.test, 0)
         # Written for every node, and kept only for the right kind: the kind is too hard to predict.
         gains[n_splits] = draft.gain
@@ -42,6 +44,16 @@ def finish(g: Grower, out: Trees, tree: int) -> None:
     orders = g.levels.orders
     for i in range(len(orders)):
         out.orders[tree * len(orders) + i] = orders[i]
+
+
+@inline
+def _threshold(g: Grower, draft: Any, split: bool) -> int:
+    """The key midway between the values on each side of a cut. Looked up here, the cache misses overlap."""
+    wanted = split & (draft.below != ABSENT)
+    first = g.ranks.key_starts[pick(wanted, (draft.test >> ROUTE_BITS) - 1, 0)] + 1
+    below, above = g.ranks.keys[pick(wanted, first + draft.below, 0)], g.ranks.keys[pick(wanted, first + draft.above, 0)]
+    middle = number_key(key_number(below) / 2 + key_number(above) / 2)
+    return pick(wanted, min(max(middle, below + 1), above), draft.cut)
 
 
 @inline

@@ -12,7 +12,8 @@ from oobforest.trees.describe import describe
 from oobforest.trees.finish import finish, leaf_value
 from oobforest.trees.frontier import pop, push
 from oobforest.trees.nodes import FEW_LEVELS, ROUTE_BITS, Trees
-from oobforest.trees.search import TIE, best_keys, find_split
+from oobforest.trees.partition import part_rows
+from oobforest.trees.search import TIE, find_split
 from oobforest.trees.state import ABSENT, UNSIGNED, Grower
 
 
@@ -40,7 +41,7 @@ def _fill(g: Grower, counts: Ints) -> int:
     rules, size, total, all_ones = g.rules, 0, 0.0, True
     for row in range(len(counts)):
         weight = max(counts[row], 0) * (rules.weights[row] if len(rules.weights) else 1.0)
-        g.cases[2 * row], g.cases[2 * row + 1] = weight, g.response.values[row * g.response.outputs]
+        g.cases[2 * size], g.cases[2 * size + 1] = weight, g.response.values[row * g.response.outputs]
         g.rows[size] = row
         size += weight > 0
         total += weight
@@ -69,45 +70,9 @@ def _open(g: Grower, index: int, start: int, stop: int, depth: int) -> None:
     if node.weight < 2 * node.min_weight or not find_split(g):
         return
     if g.best.gain + TIE * node.loss >= rules.min_gain * g.bag_weight or rules.min_gain == 0:
-        _part_rows(g, index)
+        part_rows(g, index)
         if start < draft.middle < stop:
             push(g, index)
-
-
-@inline
-def _part_rows(g: Grower, index: int) -> None:
-    """A stable partition with no branch."""
-    best, keys, rows, spill = g.best, best_keys(g), g.rows[g.node.start :], g.spill
-    cut, mask = best.cut, UNSIGNED if best.routes & 1 else -1
-    n_left, n_right, below, above = 0, 0, ABSENT, UNSIGNED
-    for i in range(g.node.size):
-        key, row = keys[i], rows[i]
-        rows[n_left] = spill[n_right] = row
-        goes_left = (key & mask) <= cut
-        n_left += goes_left
-        n_right += not goes_left
-        below, above = max(below, pick(key <= cut, key, ABSENT)), min(above, pick(key > cut, key, UNSIGNED))
-    for i in range(n_right):
-        rows[n_left + i] = spill[i]
-    draft = g.drafts[index]
-    draft.middle, draft.gain, draft.cut = g.node.start + n_left, max(best.gain, 0.0), _threshold(g, below, above)
-    draft.test, draft.unlearned = (best.column + 1) << ROUTE_BITS | best.routes, best.unlearned
-
-
-@inline
-def _threshold(g: Grower, below: int, above: int) -> int:
-    """The key midway between the two keys of the node that lie next to the cut."""
-    column = g.best.column
-    n_levels = g.layout.levels[column]
-    if above == UNSIGNED or 0 < n_levels <= FEW_LEVELS:  # the routes decide
-        return INFINITY
-    if g.rules.random_cuts:
-        return g.best.threshold
-    if n_levels:
-        return (below + above + 1) // 2 + 1
-    values = g.ranks.keys[g.ranks.key_starts[column] + 1 :]
-    middle = number_key(key_number(values[below]) / 2 + key_number(values[above]) / 2)
-    return min(max(middle, values[below] + 1), values[above])
 
 
 @inline

@@ -11,7 +11,7 @@ from oobforest.compiled.structs import Struct
 # lowest keys right: bit 0 a missing value, bit c level c.
 # A leaf has `left` and `test` 0, so a walk stays on it. Its `cut` is the bits of its value, or, where
 # values are vectors, its first entry above COUNT_BITS bits that count its entries.
-NODE = np.dtype([("cut", np.int64), ("left", np.int32), ("test", np.int32)], align=True)
+NODE = np.dtype([("cut", np.int64), ("left", np.int32), ("test", np.uint32)], align=True)
 LEAF = np.dtype([("weight", np.float64), ("rows", np.int32), ("impurity", np.float32)], align=True)
 Nodes: TypeAlias = Annotated[Array, NODE]
 Leaves: TypeAlias = Annotated[Array, LEAF]

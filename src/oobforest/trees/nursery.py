@@ -1,6 +1,7 @@
 """Growing many trees on threads, and joining them into one forest."""
 
 from collections.abc import Callable, Iterator
+from queue import Empty, SimpleQueue
 
 import numpy as np
 
@@ -42,21 +43,34 @@ def grow_trees(
     members: range,
     threads: int,
 ) -> Iterator[Trees]:
-    """Yield the trees of these members in order, a few at a time. `draw` gives members' bags."""
+    """Yield the trees of these members in order, a few at a time. `draw` gives members' bags.
+
+    The memory of each part is used again as soon as the next is asked for.
+    """
     layout, stop = Layout.of(ranks.levels), np.zeros(1, np.uint8)
     growers = PerThread(lambda: new_grower(ranks, layout, response, rules, stop))
 
+    spare: SimpleQueue[Trees] = SimpleQueue()  # fresh memory costs a page fault every few hundred nodes
+
     def work(task: range) -> Trees:
         bags = draw(task)
-        room = _room(layout, response, len(task), np.count_nonzero(bags > 0))
+        bag_rows = int(np.count_nonzero(bags > 0))
+        try:
+            room = spare.get_nowait()
+        except Empty:
+            room = None
+        if room is None or len(room.gains) < bag_rows:
+            room = _room(layout, response, per_task, bag_rows + bag_rows // 8)
         grow(growers.get(), bags, task.start, room)
-        return room.part(range(len(task)))
+        return room
 
     per_task = max(1, min(_ROWS_PER_TASK // ranks.n_rows, -(-len(members) // threads)))
     n_tasks = -(-len(members) // (per_task * threads)) * threads  # as many for each thread
     tasks = slices(members.stop, -(-len(members) // n_tasks), members.start)
-    slow = ranks.n_rows * rules.max_features > 2**16
-    return in_order(work, tasks, min(threads, len(tasks)), (lambda: stop.fill(1)) if slow else None)
+    cancel = (lambda: stop.fill(1)) if ranks.n_rows * rules.max_features > 2**16 else None
+    for task, room in zip(tasks, in_order(work, tasks, min(threads, len(tasks)), cancel), strict=True):
+        yield room.part(range(len(task)))
+        spare.put(room)
 
 
 def join(parts: Iterator[Trees], n_trees: int) -> Trees:

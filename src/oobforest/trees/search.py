@@ -2,118 +2,142 @@
 
 import math
 
+from numba import int32, uint32
+
 from oobforest.compiled.bits import pick
 from oobforest.compiled.buffers import Ints
 from oobforest.compiled.kernels import inline, step
-from oobforest.compiled.lanes import LANES, load, smaller, smallest, spread, where
+from oobforest.compiled.lanes import LANES, Lanes, larger, largest, load, smaller, smallest, spread, store, where
 from oobforest.compiled.random import draw_next, uniform
 from oobforest.data.keys import key_number, number_key
-from oobforest.data.ranks import column_ranks, rank_at
 from oobforest.trees.categories import order_few_levels
 from oobforest.trees.gains import FORBIDDEN, rate_cuts
+from oobforest.trees.gather import gather, shelf, shelf_of
 from oobforest.trees.nodes import FEW_LEVELS
-from oobforest.trees.state import ABSENT, UNSIGNED, Grower
-from oobforest.trees.tally import FEW_ROWS, tally_bins, tally_rows
+from oobforest.trees.sorting import bisect
+from oobforest.trees.state import ABSENT, BATCH, MAX_CUTS, UNSIGNED, Grower
+from oobforest.trees.sweep import read_lanes, shelve_lane, sweep
+from oobforest.trees.tally import tally
 
 TIE = 1e-12  # gains closer than this share of the node's loss differ only by rounding
+_NONE = FORBIDDEN / 2
 
 
 @inline
 def find_split(g: Grower) -> bool:
     """Leave the best split of the described node in `g.best`, if the rules allow any."""
-    node, constant = g.node, g.constant
-    start, stop = node.start, node.start + node.size
-    g.best.gain = FORBIDDEN / 2
-    drawn, any_varies = 0, False
+    node, best, cuts = g.node, g.best, g.cuts
+    best.gain, best.shelf = _NONE, BATCH
+    drawn, any_varies, small = 0, False, node.size <= g.sweep_rows
+    # Any column that parts two rows is perfect, so they try one at a time.
+    batch_size = 1 if node.size == 2 else LANES if small else BATCH
     while drawn < g.rules.max_features or (not any_varies and drawn < len(g.columns)):
-        column = draw_next(g.random, g.columns, drawn)
-        drawn += 1
-        if (constant[2 * column] <= start) & (stop <= constant[2 * column + 1]):
-            continue
-        keys = g.cuts.keys[g.cuts.half :]
-        if not _gather(g, column, keys):
-            constant[2 * column], constant[2 * column + 1] = start, stop
+        limit, count, categories, few_levels = max(g.rules.max_features, drawn + 1), 0, False, False
+        while count < batch_size and drawn < limit:
+            column = cuts.batch[count] = draw_next(g.random, g.columns, drawn)
+            drawn += 1
+            count += 1 - _known_constant(g, column)
+            categories |= g.layout.levels[column] > 0
+            few_levels |= 0 < g.layout.levels[column] <= FEW_LEVELS
+        if count and small and (node.paired or not few_levels):
+            any_varies |= _try_lanes(g, cuts.batch[:count], categories)
+        elif count:
+            any_varies |= _try_bins(g, cuts.batch[:count])
+        if best.gain >= node.loss * (1 - TIE) or g.stop[0]:  # nothing beats a perfect split
+            break
+    return best.gain > _NONE
+
+
+@inline
+def _known_constant(g: Grower, column: int) -> bool:
+    return (g.constant[2 * column] <= g.node.start) & (g.node.start + g.node.size <= g.constant[2 * column + 1])
+
+
+@inline
+def _try_lanes(g: Grower, columns: Ints, categories: bool) -> bool:
+    cuts, best = g.cuts, g.best
+    if not read_lanes(g, columns, categories):
+        return False
+    for lane in range(len(columns) if len(g.rules.directions) else 0):
+        cuts.directions[lane] = g.rules.directions[columns[lane]]
+    sweep(g)
+    lane, label = _improve(g, load(cuts.lane_numbers, 0), True)
+    if lane >= 0:
+        best.column, best.shelf = columns[lane], 0
+        best.cut = shelve_lane(g, lane, label, shelf(g, 0))
+    return True
+
+
+@step
+def _try_bins(g: Grower, columns: Ints) -> bool:
+    node, cuts, best, taken, any_varies = g.node, g.cuts, g.best, g.best.shelf, False
+    gather(g, columns, taken)
+    for lane in range(len(columns)):
+        column, keys = columns[lane], shelf(g, shelf_of(lane, taken))
+        if not _measure(g, keys):
+            g.constant[2 * column], g.constant[2 * column + 1] = node.start, node.start + node.size
             continue
         any_varies = True
-        _try_column(g, column, keys)
-        if g.best.gain >= node.loss * (1 - TIE) or g.stop[0]:  # nothing beats a perfect split
-            break
-    return g.best.gain > FORBIDDEN / 2
+        if 0 < g.layout.levels[column] <= FEW_LEVELS:
+            order_few_levels(g, keys, g.layout.levels[column])
+        elif g.rules.random_cuts:
+            _cut_at_random(g, column, keys)
+        if len(g.rules.directions):
+            store(cuts.directions, 0, spread(g.rules.directions[column]))
+        tally(g, keys)
+        improved, label = _improve(g, spread(0), False)
+        if improved >= 0:
+            best.column, best.shelf, best.threshold = column, shelf_of(lane, taken), cuts.threshold
+            best.cut = cuts.low + ((int(label) + 1) << cuts.shift) - 1
+    return any_varies
 
 
 @inline
-def best_keys(g: Grower) -> Ints:
-    return g.cuts.keys[len(g.cuts.keys) // 2 - g.cuts.half :]
+def _measure(g: Grower, keys: Ints) -> bool:
+    """Note the range of some keys, and say whether they vary."""
+    low, high, lowest = uint32(UNSIGNED), int32(ABSENT), int32(0)
+    for i in range(len(keys)):
+        key = int32(keys[i])
+        low, high, lowest = min(low, uint32(key)), max(high, key), min(lowest, key)
+    g.cuts.low, g.cuts.high, g.cuts.missing = low, high, lowest < 0
+    return g.cuts.low < g.cuts.high + g.cuts.missing
 
 
 @inline
-def _gather(g: Grower, column: int, keys: Ints) -> bool:
-    """Read the node's ranks in a column, counted from 0, and say whether they vary."""
-    rows, ranks = g.rows[g.node.start :], column_ranks(g.ranks, column)
-    ordered, order = g.layout.levels[column] > FEW_LEVELS, g.levels.orders[g.layout.order_starts[column] :]
-    low, high, signs = UNSIGNED, ABSENT, 0
-    for i in range(g.node.size):
-        rank = rank_at(ranks, rows[i])
-        keys[i] = key = (order[rank] if ordered else rank) - 1
-        low, high, signs = min(low, key & UNSIGNED), max(high, key), signs | key
-    g.cuts.low, g.cuts.high, g.cuts.missing = low, high, signs < 0
-    return low < high or (low == high and signs < 0)
+def _improve(g: Grower, owners: Lanes, swept: bool) -> tuple[int, float]:
+    """If the cuts beat the best so far, take their gain, and return the owner and label of the best one.
 
-
-@inline
-def _try_column(g: Grower, column: int, keys: Ints) -> None:
-    node, cuts, n_levels = g.node, g.cuts, g.layout.levels[column]
-    if 0 < n_levels <= FEW_LEVELS:
-        order_few_levels(g, keys, n_levels)
-    elif g.rules.random_cuts:
-        _cut_at_random(g, column, keys)
-    if node.paired and node.size <= FEW_ROWS:
-        tally_rows(g, keys)
-    else:
-        tally_bins(g, keys)
-    improved = False
-    for missing_left in range(1 + cuts.missing):
-        gain = rate_cuts(g, keys, column, missing_left > 0)
-        if gain > g.best.gain + TIE * node.loss or (gain > FORBIDDEN / 2 and g.best.gain == FORBIDDEN / 2):
-            _adopt(g, column, gain, missing_left > 0)
-            improved = True
-    if improved:
-        cuts.half = len(cuts.keys) // 2 - cuts.half
-
-
-@inline
-def _adopt(g: Grower, column: int, gain: float, missing_left: bool) -> None:
-    """Make the lowest cut with this gain the best split."""
-    cuts, best = g.cuts, g.best
-    enough, labels = gain - TIE * g.node.loss, spread(math.inf)
+    `owners` says which column of the batch each lane holds. Ties go to the first, then to the lowest label.
+    """
+    cuts, best, tie = g.cuts, g.best, TIE * g.node.loss
+    right = either = rate_cuts(g, False)
+    if cuts.missing:
+        either = larger(right, rate_cuts(g, True))
+    gain = largest(either)
+    if gain <= (best.gain + tie if best.gain > _NONE else _NONE):
+        return -1, 0.0
+    enough = max(gain - tie, _NONE)
+    owner = smallest(where(either >= enough, owners, math.inf)) if swept else 0.0
+    best.gain, best.missing_left = gain, cuts.missing and largest(where(owners <= owner, right, FORBIDDEN)) < enough
+    gains, lowest = cuts.gains[best.missing_left * MAX_CUTS :], spread(math.inf)
     for j in range(0, cuts.count, LANES):
-        gains = load(cuts.gains, j)
-        labels = smaller(labels, where((gains >= enough) & (gains > FORBIDDEN), load(cuts.labels, j), math.inf))
-    best.gain, best.column, best.threshold = gain, column, cuts.threshold
-    best.cut = cuts.low + ((int(smallest(labels)) + 1) << cuts.shift) - 1
-    routes, unlearned = int(cuts.missing and not missing_left), int(not cuts.missing)
-    if g.layout.levels[column] <= FEW_LEVELS:
-        unseen = 0
-        for level in range(1, g.layout.levels[column] + 1):
-            seen = g.levels.weights[level] > 0
-            routes |= (seen & (g.levels.places[level] > best.cut)) << level
-            unseen |= (not seen) << level
-        # A level that the node never saw goes where missing values go.
-        routes, unlearned = routes | unseen * (routes & 1), unlearned | unseen * unlearned
-    best.routes, best.unlearned = routes, unlearned
+        labels = load(cuts.labels, j) if swept else load(g.histogram.filled, j)
+        lowest = smaller(lowest, where(load(gains, j) >= enough, labels, math.inf))
+    return int(owner), smallest(where(owners <= owner, lowest, math.inf))
 
 
 @step
 def _cut_at_random(g: Grower, column: int, keys: Ints) -> None:
     """Extra trees: draw a threshold between the node's extremes, and keep only each key's side of it."""
     cuts, values = g.cuts, g.ranks.keys[g.ranks.key_starts[column] + 1 :]
-    is_number, share = g.layout.levels[column] == 0, uniform(g.random)
-    if is_number:
-        threshold = number_key(key_number(values[cuts.low]) * (1 - share) + key_number(values[cuts.high]) * share)
-        threshold = min(max(threshold, values[cuts.low] + 1), values[cuts.high])
+    share = uniform(g.random)
+    if g.layout.levels[column]:
+        last_left = cuts.low + int(share * (cuts.high - cuts.low))
+        cuts.threshold = last_left + 2
     else:
-        threshold = cuts.low + 2 + int(share * (cuts.high - cuts.low))
-    for i in range(g.node.size):
-        side = (values[max(keys[i], 0)] if is_number else keys[i] + 1) >= threshold
-        keys[i] = pick(keys[i] == ABSENT, ABSENT, int(side))
-    cuts.low, cuts.high, cuts.threshold = 0, 1, threshold
+        threshold = number_key(key_number(values[cuts.low]) * (1 - share) + key_number(values[cuts.high]) * share)
+        cuts.threshold = min(max(threshold, values[cuts.low] + 1), values[cuts.high])
+        last_left = cuts.low + bisect(values[cuts.low : cuts.high + 1], cuts.threshold - 1)
+    for i in range(len(keys)):
+        keys[i] = pick(keys[i] == ABSENT, ABSENT, int(keys[i] > last_left))
+    cuts.low, cuts.high = 0, 1

@@ -1,7 +1,8 @@
-"""The one sort that kernels need."""
+"""Sorting and searching inside kernels."""
 
-from oobforest.compiled.buffers import Floats, Ints
-from oobforest.compiled.kernels import step
+from oobforest.compiled.bits import pick
+from oobforest.compiled.buffers import Array, Floats, Ints
+from oobforest.compiled.kernels import inline, step
 
 
 @step
@@ -18,3 +19,14 @@ def sort_positions(positions: Ints, values: Floats) -> None:
                 positions[j] = positions[j - gap]
                 j -= gap
             positions[j] = moving
+
+
+@inline
+def bisect(items: Array, wanted: int) -> int:
+    """The last position whose item is at most `wanted`, or 0."""
+    low, span = 0, len(items)
+    while span > 1:
+        half = span >> 1
+        low = pick(items[low + half] <= wanted, low + half, low)
+        span -= half
+    return low

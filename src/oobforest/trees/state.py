@@ -16,12 +16,15 @@ from oobforest.trees.nodes import FEW_LEVELS, Layout
 SQUARED, DEVIANCE, ABSOLUTE = 0, 1, 2
 
 BINS = 256  # bin number BINS holds the missing values
+BATCH = 32  # columns read in one pass over a node's rows
+MOST_SWEPT = 48  # rows in a node that is searched without bins
+MAX_CUTS = (MOST_SWEPT + 2) * LANES
 ABSENT = -1  # among a node's keys, a missing value
 UNSIGNED = 2**32 - 1  # `key & UNSIGNED` puts missing values last
 
 # A node while its tree grows. Its rows are rows[start:stop], and its right child's begin at `middle`.
 DRAFT = np.dtype(
-    [(name, np.int32) for name in ("start", "middle", "stop", "left", "depth", "test", "unlearned")]
+    [(name, np.int32) for name in ("start", "middle", "stop", "left", "depth", "test", "unlearned", "below", "above")]
     + [("impurity", np.float32), ("cut", np.int64), ("value", np.int64), ("gain", np.float64), ("weight", np.float64)],
     align=True,
 )
@@ -77,10 +80,14 @@ class Node(Struct):
 
 
 class Cuts(Struct):
-    """One column in one node, and the cuts that could be made in it."""
+    """The cuts on offer in a node: the bins of one column, or the rows of a batch with a column per lane."""
 
-    keys: Ints  # two halves: the column being tried, and the best so far
-    half: int = 0
+    batch: Ints  # the columns being tried
+    offsets: Ints
+    masks: Ints
+    few: Floats
+    directions: Floats
+    keys: Ints  # a shelf for each column of the batch, and one for the best so far
     low: int = 0
     high: int = 0
     missing: bool = False
@@ -88,14 +95,16 @@ class Cuts(Struct):
     threshold: int = 0  # as a key, where it was drawn at random
     count: int = 0
     labels: Floats
-    gains: Floats
+    gains: Floats  # with missing values on the right, then from MAX_CUTS on the left
     # What lies left of each cut, apart from missing values, and what those add.
     weights: Floats
     sums: Floats
     rows: Floats
-    missing_weight: float = 0.0
-    missing_sum: float = 0.0
-    missing_rows: float = 0.0
+    missing_weight: Floats
+    missing_sum: Floats
+    missing_rows: Floats
+    lane_numbers: Floats = np.arange(float(LANES))
+    ones: Floats = np.ones(2 * MOST_SWEPT)
 
 
 class Histogram(Struct):
@@ -128,8 +137,8 @@ class Split(Struct):
     column: int = 0
     cut: int = 0  # the largest key that may go left
     threshold: int = 0
-    routes: int = 0
-    unlearned: int = 0  # routes that no row took, which go to the heavier child
+    missing_left: bool = False
+    shelf: int = 0  # of the column's keys
 
 
 class Grower(Struct):
@@ -139,8 +148,9 @@ class Grower(Struct):
     rules: Rules
     stop: Bytes  # set by another thread to abandon the work
     random: Random
-    cases: Floats  # per row of the table: its weight in this bag and its first target, side by side
     rows: Ints  # the bag, ascending within each node
+    cases: Floats  # beside each of `rows`: its weight and its first target
+    sweep_rows: int  # the largest node to search without bins
     spill: Ints
     bag_weight: float = 0.0
     min_leaf_weight: float = 0.0
@@ -161,7 +171,9 @@ class Grower(Struct):
 
 
 def _floats(size: int) -> Array:
-    return np.zeros(size + LANES, np.float64)  # lanes may run past the last item
+    """Zeros that start on a cache line, with room for lanes to run past the last item."""
+    room = np.zeros(size + 2 * LANES)
+    return room[-room.ctypes.data // 8 % LANES :]
 
 
 def _ints(size: int) -> Array:
@@ -176,6 +188,7 @@ def new_grower(ranks: Ranks, layout: Layout, response: Response, rules: Rules, s
     entries = n * response.outputs
     n_slots = max(response.classes, response.outputs) + LANES
     n_levels = max(int(ranks.levels.max()), FEW_LEVELS) + 1
+    sweeps = ranks.stride and rules.criterion != ABSOLUTE and not rules.random_cuts
     return Grower(
         ranks=ranks,
         layout=layout,
@@ -184,6 +197,7 @@ def new_grower(ranks: Ranks, layout: Layout, response: Response, rules: Rules, s
         stop=stop,
         random=Random(),
         cases=_floats(2 * n),
+        sweep_rows=min(MOST_SWEPT, 8 + 4 * min(rules.max_features, LANES)) if sweeps else 0,
         rows=_ints(n),
         spill=_ints(n),
         columns=np.zeros(n_columns, np.int32),
@@ -204,17 +218,25 @@ def new_grower(ranks: Ranks, layout: Layout, response: Response, rules: Rules, s
             ascending=_ints(entries),
         ),
         cuts=Cuts(
-            keys=_ints(2 * n + LANES),
-            labels=_floats(BINS),
-            gains=_floats(BINS),
-            weights=_floats(BINS),
-            sums=_floats(BINS),
-            rows=_floats(BINS),
+            batch=_ints(BATCH),
+            offsets=_ints(0),
+            masks=_ints(0),
+            few=_floats(0),
+            directions=_floats(0),
+            keys=_ints((min(rules.max_features, BATCH) + 1) * n),
+            labels=_floats(MAX_CUTS),
+            gains=_floats(2 * MAX_CUTS),
+            weights=_floats(MAX_CUTS),
+            sums=_floats(MAX_CUTS),
+            rows=_floats(MAX_CUTS),
+            missing_weight=_floats(0),
+            missing_sum=_floats(0),
+            missing_rows=_floats(0),
         ),
         histogram=Histogram(
             pairs=_floats(2 * BINS),
             rows=_ints(BINS),
-            slots=_floats((BINS + 1) * n_slots),
+            slots=_floats(MAX_CUTS * n_slots),
             flags=np.zeros(BINS + 8, np.uint8),
             filled=np.zeros(BINS + 8, np.uint8),
             running=_floats(n_slots),

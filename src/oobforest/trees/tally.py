@@ -1,73 +1,76 @@
-"""The cuts that a column offers in a node, and what lies to the left of each."""
+"""Larger nodes: one column's rows counted into bins, and what lies to the left of each bin."""
 
 from oobforest.compiled.bits import bit_count, bit_length, shift_right, wrapping_multiply
 from oobforest.compiled.buffers import Ints, as_longs
 from oobforest.compiled.kernels import inline, step
-from oobforest.compiled.lanes import LANES, load, load_pair, spread, store, where
-from oobforest.trees.state import ABSENT, BINS, UNSIGNED, Grower
+from oobforest.compiled.lanes import LANES, load, load_pair, smaller, spread, store, total, where
+from oobforest.trees.gains import slot_gain
+from oobforest.trees.state import ABSENT, ABSOLUTE, BINS, MAX_CUTS, UNSIGNED, Grower
 
-FEW_ROWS = 24  # up to here, comparing every row with every other beats a histogram
 _EACH_BYTE = 0x0101010101010101
 _GATHER_BYTES = 0x0102040810204080  # a product with it has eight 0/1 bytes as its top eight bits
 
 
 @inline
-def bin_of(key: int, low: int, shift: int) -> int:
+def _bin(key: int, low: int, shift: int) -> int:
     return min(shift_right(key - low, shift) & UNSIGNED, BINS)  # ABSENT wraps round to a large number
 
 
 @inline
-def tally_rows(g: Grower, keys: Ints) -> None:
-    """Each row offers a cut just above itself."""
-    cuts, pairs, n = g.cuts, g.node.pairs, g.node.size
-    labels = cuts.labels
-    for i in range(n):
-        labels[i] = keys[i] & UNSIGNED
-    store(labels, n, spread(UNSIGNED))
-    for first in range(0, n, LANES):
-        cut, weights, sums, rows = load(labels, first), spread(0), spread(0), spread(0)
-        for i in range(n):
-            left = cut >= labels[i]
-            weights = where(left, weights + pairs[2 * i], weights)
-            sums = where(left, sums + pairs[2 * i + 1], sums)
-            rows = where(left, rows + 1, rows)
-        store(cuts.weights, first, weights)
-        store(cuts.sums, first, sums)
-        store(cuts.rows, first, rows)
-    cuts.count, cuts.low, cuts.shift = n, 0, 0
-    if cuts.missing:
-        weight, total, count = 0.0, 0.0, 0
-        for i in range(n):
-            absent = keys[i] == ABSENT
-            weight += pairs[2 * i] * absent
-            total += pairs[2 * i + 1] * absent
-            count += absent
-        cuts.missing_weight, cuts.missing_sum, cuts.missing_rows = weight, total, count
-
-
-@step
-def tally_bins(g: Grower, keys: Ints) -> None:
+def tally(g: Grower, keys: Ints) -> None:
     """Spread the node's own range of keys over the bins: coarse near the root, exact further down."""
-    cuts, pairs, histogram, flags = g.cuts, g.node.pairs, g.histogram.pairs, g.histogram.flags
-    low, shift = cuts.low, max(0, bit_length(cuts.high - cuts.low) - 8)
-    for i in range(g.node.size):
-        b = bin_of(keys[i], low, shift)
-        store(histogram, 2 * b, load_pair(histogram, 2 * b) + load_pair(pairs, 2 * i))
-        flags[b] = 1
-    count = _list_filled(g, (cuts.high - low) >> shift)
-    weight = total = 0.0
-    for j in range(count):
-        b = g.histogram.filled[j]
-        weight += histogram[2 * b]
-        total += histogram[2 * b + 1]
-        histogram[2 * b] = histogram[2 * b + 1] = 0.0
-        cuts.labels[j], cuts.weights[j], cuts.sums[j] = b, weight, total
-    store(cuts.weights, count, spread(g.node.weight))  # cuts that leave nothing on the right
-    cuts.count, cuts.shift = count, shift
-    cuts.missing_weight, cuts.missing_sum = histogram[2 * BINS], histogram[2 * BINS + 1]
-    histogram[2 * BINS] = histogram[2 * BINS + 1] = 0.0
+    node, cuts = g.node, g.cuts
+    cuts.shift = max(0, bit_length(cuts.high - cuts.low) - 8)
+    slotted = not node.paired and g.rules.criterion != ABSOLUTE
+    if slotted:
+        _fill_bins(g, keys, True)
+    else:
+        _fill_bins(g, keys, False)
+    _accumulate(g)
     if g.counting:
         _count_rows(g, keys)
+    for missing_left in range(0 if node.paired else 1 + cuts.missing):
+        if slotted:
+            _rate_slots(g, missing_left > 0)
+        else:
+            _rate_medians(g, keys, missing_left > 0)
+
+
+@inline
+def _slot_stride(g: Grower) -> int:
+    return (g.node.n_slots + LANES - 1) & -LANES
+
+
+@inline
+def _fill_bins(g: Grower, keys: Ints, slotted: bool) -> None:
+    node, histogram, low, shift, stride = g.node, g.histogram, g.cuts.low, g.cuts.shift, _slot_stride(g)
+    for i in range(len(keys)):
+        b = _bin(keys[i], low, shift)
+        store(histogram.pairs, 2 * b, load_pair(histogram.pairs, 2 * b) + load_pair(node.pairs, 2 * i))
+        histogram.flags[b] = 1
+        if slotted:
+            histogram.slots[b * stride + node.slots[i]] += node.amounts[i]
+    for output in range(1, g.response.outputs if slotted else 0):
+        slots, amounts = node.slots[output * len(keys) :], node.amounts[output * len(keys) :]
+        for i in range(len(keys)):
+            histogram.slots[_bin(keys[i], low, shift) * stride + slots[i]] += amounts[i]
+
+
+@inline
+def _accumulate(g: Grower) -> None:
+    cuts, pairs = g.cuts, g.histogram.pairs
+    count = cuts.count = _list_filled(g, (cuts.high - cuts.low) >> cuts.shift)
+    weight = whole = 0.0
+    for j in range(count):
+        b = g.histogram.filled[j]
+        weight += pairs[2 * b]
+        whole += pairs[2 * b + 1]
+        pairs[2 * b] = pairs[2 * b + 1] = 0.0
+        cuts.weights[j], cuts.sums[j] = weight, whole
+    store(cuts.weights, count, spread(g.node.weight))  # cuts that leave nothing on the right
+    store(cuts.missing_weight, 0, spread(pairs[2 * BINS]))
+    store(cuts.missing_sum, 0, spread(pairs[2 * BINS + 1]))
+    pairs[2 * BINS] = pairs[2 * BINS + 1] = 0.0
 
 
 @inline
@@ -82,15 +85,59 @@ def _list_filled(g: Grower, last_bin: int) -> int:
     return count
 
 
-@inline
+@step
 def _count_rows(g: Grower, keys: Ints) -> None:
     cuts, counts = g.cuts, g.histogram.rows
     low, shift = cuts.low, cuts.shift
-    for i in range(g.node.size):
-        counts[bin_of(keys[i], low, shift)] += 1
+    for i in range(len(keys)):
+        counts[_bin(keys[i], low, shift)] += 1
     rows = 0
     for j in range(cuts.count):
         b = g.histogram.filled[j]
         rows += counts[b]
         counts[b], cuts.rows[j] = 0, rows
-    cuts.missing_rows, counts[BINS] = counts[BINS], 0
+    store(cuts.missing_rows, 0, spread(counts[BINS]))
+    counts[BINS] = 0
+
+
+@step
+def _rate_slots(g: Grower, missing_left: bool) -> None:
+    """Several classes or outputs. The last call on a column empties the histogram."""
+    node, cuts, histogram, running, stride = g.node, g.cuts, g.histogram.slots, g.histogram.running, _slot_stride(g)
+    keep, gains = 1.0 if cuts.missing and not missing_left else 0.0, cuts.gains[missing_left * MAX_CUTS :]
+    for slot in range(0, stride, LANES):
+        missing = load(histogram, BINS * stride + slot)
+        store(running, slot, missing * (1.0 if missing_left else 0.0))
+        store(histogram, BINS * stride + slot, missing * keep)
+    extra_weight = cuts.missing_weight[0] if missing_left else 0.0
+    for j in range(cuts.count):
+        first, left_weight, gain = g.histogram.filled[j] * stride, spread(cuts.weights[j] + extra_weight), spread(0)
+        for slot in range(0, stride, LANES):
+            inside = load(histogram, first + slot)
+            left = load(running, slot) + inside
+            store(running, slot, left)
+            store(histogram, first + slot, inside * keep)
+            gain += slot_gain(g, left, load(node.totals, slot), left_weight)
+        gains[j] = total(gain)
+
+
+@step
+def _rate_medians(g: Grower, keys: Ints, missing_left: bool) -> None:
+    """Absolute error: each gap between neighbouring targets is crossed by the lighter of its two sides."""
+    node, cuts, n = g.node, g.cuts, g.node.size
+    for j in range(0, cuts.count, LANES):
+        labels = load(g.histogram.filled, j)
+        left = load(cuts.weights, j) + (cuts.missing_weight[0] if missing_left else 0.0)
+        loss = spread(0)
+        for output in range(g.response.outputs):
+            targets, ascending = node.targets[output * n :], node.ascending[output * n :]
+            below, left_below = 0.0, spread(0)
+            for place in range(n - 1):
+                i = ascending[place]
+                b = 0 if missing_left and keys[i] == ABSENT else _bin(keys[i], cuts.low, cuts.shift)
+                below += node.pairs[2 * i]
+                left_below += where(labels >= b, node.pairs[2 * i], 0)
+                right_below = below - left_below
+                crossing = smaller(left_below, left - left_below) + smaller(right_below, node.weight - left - right_below)
+                loss += crossing * (targets[ascending[place + 1]] - targets[i])
+        store(cuts.gains, missing_left * MAX_CUTS + j, node.loss / node.scale - loss)

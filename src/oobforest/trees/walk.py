@@ -1,31 +1,35 @@
-"""Walking rows to their leaves, and adding up what the leaves say."""
+"""Walking rows to their leaves."""
 
 import numpy as np
 
-from oobforest.compiled.bits import bits_to_float, pick
-from oobforest.compiled.buffers import Array, Bytes, Floats, Ints, Longs
+from oobforest.compiled.bits import pick
+from oobforest.compiled.buffers import Array, Bytes, Ints, Longs, prefetch
 from oobforest.compiled.kernels import inline, kernel, step
 from oobforest.compiled.structs import Struct
 from oobforest.data.keys import MISSING
-from oobforest.trees.nodes import COUNT, COUNT_BITS, ROUTE_BITS, Nodes, Trees
+from oobforest.trees.nodes import ROUTE_BITS, Nodes, Trees
 from oobforest.trees.tiles import Tile, apply_order
 
-_BLOCK = 512
-_STEPS = 4
+BLOCK = 64  # rows that walk side by side
+_STEPS = 4  # between looks at who has arrived
+_NO_SETS = np.empty(0, np.int32)
 
 
 class Walkers(Struct):
-    rows: Ints  # the rows of the tile that walk
-    leaves: Ints  # where each of them ended
-    at: Ints
-    cells: Ints
-    who: Ints
+    """A queue of walks, each by a row of a tile from some node."""
+
+    rows: Longs
+    nodes: Longs  # where each starts, and afterwards its leaf
+    tags: Longs  # its tree, or its set of columns
+    block: Longs  # the node, first cell, tag and place in the queue of each walk under way
+    # For permutation: a walk reads its set's columns from the row's twin, this many cells further on.
+    set_of: Ints = _NO_SETS  # per cell of a row
+    twin: int = 0
 
     @classmethod
     def empty(cls, capacity: int) -> "Walkers":
-        rows, leaves = np.empty((2, capacity + 1), np.int32)
-        at, cells, who = np.empty((3, _BLOCK), np.int32)
-        return cls(rows=rows, leaves=leaves, at=at, cells=cells, who=who)
+        rows, nodes, tags, block = np.empty((4, capacity + 4 * BLOCK), np.int64)
+        return cls(rows=rows, nodes=nodes, tags=tags, block=block)
 
 
 class Juries(Struct):
@@ -42,16 +46,6 @@ class Juries(Struct):
 EVERYONE = Juries.of(np.empty((0, 0), np.uint8))
 
 
-class Votes(Struct):
-    """What members have said of each row, added up."""
-
-    sums: Floats  # rows by width
-    sizes: Ints
-    squares: Floats  # of each member's distance from `centre`; empty if not wanted
-    centre: float
-    hard: bool  # whether a member names one class, rather than giving probabilities
-
-
 @inline
 def goes_right(cut: int, test: int, key: int, routed: bool) -> int:
     if routed:
@@ -60,106 +54,88 @@ def goes_right(cut: int, test: int, key: int, routed: bool) -> int:
 
 
 @inline
-def _descend(nodes: Nodes, keys: Longs, walkers: Walkers, live: int, leaves: Ints, routed: bool) -> None:
-    """All rows take a step before any takes the next, so that their cache misses overlap."""
-    at, cells, who = walkers.at, walkers.cells, walkers.who
-    while live:
+def _next(nodes: Nodes, keys: Longs, walkers: Walkers, i: int, routed: bool, swapped: bool) -> int:
+    here = walkers.block[i]
+    node = nodes[here]
+    cell = walkers.block[BLOCK + i] + (node.test >> ROUTE_BITS)
+    if swapped:
+        cell += pick(walkers.set_of[node.test >> ROUTE_BITS] == walkers.block[2 * BLOCK + i], walkers.twin, 0)
+    return here + node.left + goes_right(node.cut, node.test, keys[cell], routed)
+
+
+@inline
+def descend(trees: Trees, tile: Tile, walkers: Walkers, n_walks: int, routed: bool, swapped: bool) -> None:
+    """All walks of a block take a step before any takes the next, so that their cache misses overlap."""
+    nodes, keys, stride, at = trees.nodes, tile.keys, tile.stride, walkers.block
+    cells, tags, places = at[BLOCK:], at[2 * BLOCK :], at[3 * BLOCK :]
+    started = live = 0
+    while live or started < n_walks:
+        while live < BLOCK and started < n_walks:
+            at[live], cells[live], places[live] = walkers.nodes[started], walkers.rows[started] * stride, started
+            if swapped:
+                tags[live] = walkers.tags[started]
+            live += 1
+            started += 1
         for _ in range(_STEPS - 1):
             for i in range(live):
-                node = nodes[at[i]]
-                key = keys[cells[i] + (node.test >> ROUTE_BITS)]
-                at[i] += node.left + goes_right(node.cut, node.test, key, routed)
+                at[i] = _next(nodes, keys, walkers, i, routed, swapped)
         kept = 0
         for i in range(live):
-            here, cell, walker = at[i], cells[i], who[i]
-            node = nodes[here]
-            key = keys[cell + (node.test >> ROUTE_BITS)]
-            leaves[walker] = here
-            at[kept] = here + node.left + goes_right(node.cut, node.test, key, routed)
-            cells[kept], who[kept] = cell, walker
-            kept += node.left != 0
+            here, there = at[i], _next(nodes, keys, walkers, i, routed, swapped)
+            walkers.nodes[places[i]] = at[kept] = there
+            cells[kept], places[kept] = cells[i], places[i]
+            if swapped:
+                tags[kept] = tags[i]
+            kept += there != here
         live = kept
 
 
 @step
-def find_leaves(trees: Trees, tree: int, tile: Tile, walkers: Walkers, n_walkers: int) -> None:
-    nodes, stride = trees.nodes[trees.roots[tree] :], tile.stride
-    for first in range(0, n_walkers, _BLOCK):
-        rows = walkers.rows[first : min(first + _BLOCK, n_walkers)]
-        apply_order(tile, trees, tree, rows)
-        for i in range(len(rows)):
-            walkers.at[i], walkers.cells[i], walkers.who[i] = 0, rows[i] * stride, i
-        if tile.routed:  # two copies of the loop, so that plain numbers do not pay for routes
-            _descend(nodes, tile.keys, walkers, len(rows), walkers.leaves[first:], True)
-        else:
-            _descend(nodes, tile.keys, walkers, len(rows), walkers.leaves[first:], False)
+def find_leaves(trees: Trees, first: int, last: int, juries: Juries, tile: Tile, walkers: Walkers) -> tuple[int, int]:
+    """Walk the jury of tree `first`, and of the next trees before `last` until a block is full.
+
+    Returns the number of walks, and the first tree that is left.
+    """
+    tree, n_walks = first, 0
+    while tree < last and (tree == first or (n_walks < 2 * BLOCK and len(tile.layout.ordered) == 0)):
+        n_walks = call_jury(trees, tree, juries, tile, walkers, n_walks)
+        tree += 1
+    apply_order(tile, trees, first, walkers.rows[:n_walks], 0)
+    if tile.routed:  # two copies of the loop, so that plain numbers do not pay for routes
+        descend(trees, tile, walkers, n_walks, True, False)
+    else:
+        descend(trees, tile, walkers, n_walks, False, False)
+    return n_walks, tree
 
 
 @inline
-def call_jury(juries: Juries, member: int, first_row: int, n_rows: int, walkers: Walkers) -> int:
-    """List the rows of a tile that a member may judge."""
+def call_jury(trees: Trees, tree: int, juries: Juries, tile: Tile, walkers: Walkers, queued: int) -> int:
+    """Add to the queue the rows of a tile that a tree may judge."""
+    root, rows, first_row, count = trees.roots[tree], walkers.rows, tile.first_row, queued
     if len(juries.bits) == 0:
-        for i in range(n_rows):
-            walkers.rows[i] = i
-        return n_rows
-    bits, count = juries.bits[member * juries.bytes_per_member :], 0
-    for i in range(n_rows):
-        walkers.rows[count] = i
-        count += (bits[(first_row + i) >> 3] >> ((first_row + i) & 7)) & 1
+        for i in range(tile.n_rows):
+            rows[queued + i] = i
+        count += tile.n_rows
+    else:
+        bits = juries.bits[tree * juries.bytes_per_member :]
+        for i in range(tile.n_rows):
+            rows[count] = i
+            count += (bits[(first_row + i) >> 3] >> ((first_row + i) & 7)) & 1
+    for i in range(queued, count):
+        walkers.nodes[i], walkers.tags[i] = root, tree
+    if 32 * (count - queued) > trees.roots[tree + 1] - root:  # most of it will be read, and that is quickest in order
+        for node in range(root, trees.roots[tree + 1], 4):
+            prefetch(trees.nodes, node)
     return count
 
 
-@inline
-def entries_of(trees: Trees, tree: int, leaf_value: int) -> range:
-    first = trees.entry_starts[tree] + (leaf_value >> COUNT_BITS)
-    return range(first, first + (leaf_value & COUNT))
-
-
-@inline
-def _favourite(trees: Trees, tree: int, leaf_value: int) -> int:
-    """The likeliest class of a leaf; the first, in a tie."""
-    best, favourite = -1.0, 0
-    for entry in entries_of(trees, tree, leaf_value):
-        amount, channel = trees.amounts[entry], trees.channels[entry]
-        if amount > best or (amount == best and channel < favourite):
-            best, favourite = amount, channel
-    return favourite
-
-
 @kernel
-def add_votes(
-    trees: Trees, first: int, last: int, juries: Juries, tile: Tile, first_row: int, walkers: Walkers, votes: Votes
-) -> None:
-    """Add the votes of members `first` to `last` on a tile whose rows start at `first_row`."""
-    width, centre, hard = trees.width, votes.centre, votes.hard
-    sums, sizes, squares = votes.sums[first_row * width :], votes.sizes[first_row:], votes.squares[first_row:]
-    for tree in range(first, last):
-        nodes, n_walkers = trees.nodes[trees.roots[tree] :], call_jury(juries, tree, first_row, tile.n_rows, walkers)
-        find_leaves(trees, tree, tile, walkers, n_walkers)
-        for i in range(n_walkers):
-            row, leaf_value, square = walkers.rows[i], nodes[walkers.leaves[i]].cut, 0.0
-            sizes[row] += 1
-            if width == 1:
-                value = bits_to_float(leaf_value)
-                sums[row] += pick(value > 0.5, 1.0, 0.0) if hard else value
-                square = (value - centre) ** 2
-            elif hard:
-                sums[row * width + _favourite(trees, tree, leaf_value)] += 1
-            else:
-                for entry in entries_of(trees, tree, leaf_value):
-                    sums[row * width + trees.channels[entry]] += trees.amounts[entry]
-                    square += (trees.amounts[entry] - centre) ** 2
-            if len(squares) > 0:
-                squares[row] += square
-
-
-@kernel
-def note_leaves(trees: Trees, tile: Tile, walkers: Walkers, out: Longs) -> None:
-    """The leaf that each row reaches in each tree, as rows by trees."""
-    n_trees, n_walkers = len(trees.roots) - 1, tile.n_rows
-    for i in range(n_walkers):
-        walkers.rows[i] = i
-    for tree in range(n_trees):
-        find_leaves(trees, tree, tile, walkers, n_walkers)
-        for i in range(n_walkers):
-            out[i * n_trees + tree] = walkers.leaves[i]
+def note_leaves(trees: Trees, juries: Juries, tile: Tile, walkers: Walkers, out: Ints) -> None:
+    """The leaf that each row reaches in each tree, as trees by rows."""
+    tree, n_trees = 0, len(trees.roots) - 1
+    n_rows = len(out) // n_trees
+    while tree < n_trees:
+        n_walks, tree = find_leaves(trees, tree, n_trees, juries, tile, walkers)
+        for i in range(n_walks):
+            member = walkers.tags[i]
+            out[member * n_rows + tile.first_row + walkers.rows[i]] = walkers.nodes[i] - trees.roots[member]

@@ -1,0 +1,72 @@
+"""Reading a node's keys: its ranks in a batch of columns, counted from 0."""
+
+from oobforest.compiled.buffers import Ints, prefetch
+from oobforest.compiled.kernels import inline, step
+from oobforest.data.ranks import column_ranks, rank_at
+from oobforest.trees.nodes import FEW_LEVELS
+from oobforest.trees.sorting import bisect
+from oobforest.trees.state import Grower
+
+_BLOCK = 32
+
+
+@inline
+def shelf(g: Grower, place: int) -> Ints:
+    return g.cuts.keys[place * g.node.size : (place + 1) * g.node.size]
+
+
+@inline
+def shelf_of(lane: int, taken: int) -> int:
+    """A batch uses every shelf but the one that holds the best column so far."""
+    return lane + (lane >= taken)
+
+
+@step
+def gather(g: Grower, columns: Ints, taken: int) -> None:
+    rows = g.rows[g.node.start : g.node.start + g.node.size]
+    if g.ranks.stride:
+        # Block by block, so that a row is still in cache when its next column is read.
+        for first in range(0, len(rows), _BLOCK):
+            _gather_block(g, columns, taken, rows, first)
+    else:
+        for lane in range(len(columns)):
+            _gather_sparse(g, columns[lane], rows, shelf(g, shelf_of(lane, taken)))
+    for lane in range(len(columns) if len(g.layout.ordered) else 0):
+        if g.layout.levels[columns[lane]] > FEW_LEVELS:
+            keys, order = shelf(g, shelf_of(lane, taken)), level_order(g, columns[lane])
+            for i in range(len(keys)):
+                keys[i] = order[keys[i] + 1] - 1
+
+
+@inline
+def level_order(g: Grower, column: int) -> Ints:
+    return g.levels.orders[g.layout.order_starts[column] :]
+
+
+@inline
+def _gather_block(g: Grower, columns: Ints, taken: int, rows: Ints, first: int) -> None:
+    ahead = len(rows) - first > 2 * _BLOCK and len(rows) * g.ranks.stride > 2**15
+    for lane in range(len(columns)):
+        ranks, keys = column_ranks(g.ranks, columns[lane]), shelf(g, shelf_of(lane, taken))
+        if ahead and (lane == 0 or g.ranks.stride > 64):
+            for i in range(first, first + _BLOCK):
+                prefetch(ranks[0], rows[i + _BLOCK] * ranks[1])
+                keys[i] = rank_at(ranks, rows[i]) - 1
+        else:
+            for i in range(first, min(first + _BLOCK, len(rows))):
+                keys[i] = rank_at(ranks, rows[i]) - 1
+
+
+@inline
+def _gather_sparse(g: Grower, column: int, rows: Ints, keys: Ints) -> None:
+    """Merge the node's rows with the column's cells. Both ascend, and either may be far the longer."""
+    ranks = g.ranks
+    cells = ranks.cell_rows[ranks.cell_starts[column] : ranks.cell_starts[column + 1]]
+    for i in range(len(keys)):
+        keys[i] = ranks.zero_ranks[column] - 1
+    few_cells = len(cells) < len(rows)
+    short, long = (cells, rows) if few_cells else (rows, cells)
+    for i in range(len(short)):
+        found = bisect(long, short[i])
+        if long[found] == short[i]:
+            keys[found if few_cells else i] = ranks.cell_ranks[ranks.cell_starts[column] + (i if few_cells else found)] - 1

@@ -1,0 +1,135 @@
+"""How the juries' votes change when a set of columns takes its values from other rows.
+
+A tile holds each row and its twin, whose columns all come from donors. A row walks again for a set only
+from the first node at which the twin's value would have sent it the other way.
+"""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from oobforest.compiled.bits import pick
+from oobforest.compiled.buffers import Array, Bytes, Floats, Longs
+from oobforest.compiled.kernels import inline, kernel
+from oobforest.compiled.structs import Struct
+from oobforest.compiled.threads import PerThread, in_order, slices
+from oobforest.data.ranks import Ranks
+from oobforest.trees.nodes import ROUTE_BITS, Trees
+from oobforest.trees.tiles import Tile, apply_order, row_length
+from oobforest.trees.votes import add_leaf
+from oobforest.trees.walk import BLOCK, Juries, Walkers, call_jury, descend, goes_right
+
+Result = TypeVar("Result")
+_CELLS_PER_TILE = 2**20
+
+
+class Changes(NamedTuple):
+    """For each pair of a row and a set that any tree noticed, the change in the sum of the votes."""
+
+    rows: Array
+    sets: Array
+    sums: Array
+
+
+class _Detours(Struct):
+    n_sets: int
+    walkers: Walkers
+    stamps: Longs  # per row of a block and set: the last block in which the set took a detour
+    stamp: int = 0
+    homes: Longs  # per detour: its row's place in the jury
+    noticed: Bytes  # rows by sets
+    sums: Floats  # rows by sets by width
+
+
+@inline
+def _walk_block(trees: Trees, tile: Tile, jury: Walkers, first: int, last: int, detours: _Detours) -> int:
+    """Walk part of a jury to its leaves, and queue the detours on the way. Returns their number."""
+    queue, keys, n_sets, live, count = detours.walkers, tile.keys, detours.n_sets, last - first, 0
+    walking, stamp, twin = jury.block, detours.stamp + 1, detours.walkers.twin
+    detours.stamp = stamp
+    for i in range(live):
+        walking[i] = first + i
+    while live:
+        kept = 0
+        for i in range(live):
+            place = walking[i]
+            row, here = jury.rows[place], jury.nodes[place]
+            node = trees.nodes[here]
+            cell, group = row * tile.stride + (node.test >> ROUTE_BITS), queue.set_of[node.test >> ROUTE_BITS]
+            own, other = goes_right(node.cut, node.test, keys[cell], True), goes_right(node.cut, node.test, keys[cell + twin], True)
+            mark = (place - first) * (n_sets + 1) + group
+            parts = (own != other) & (detours.stamps[mark] != stamp)
+            detours.stamps[mark] = pick(parts, stamp, detours.stamps[mark])
+            queue.rows[count], queue.nodes[count], queue.tags[count] = row, here + node.left + other, group
+            detours.homes[count] = place
+            count += parts
+            jury.nodes[place], walking[kept] = here + node.left + own, place
+            kept += node.left != 0
+        live = kept
+    return count
+
+
+@kernel
+def _add_changes(trees: Trees, juries: Juries, tile: Tile, jury: Walkers, detours: _Detours) -> None:
+    queue = detours.walkers
+    for tree in range(len(trees.roots) - 1):
+        size = call_jury(trees, tree, juries, tile, jury, 0)
+        for shift in (0, queue.twin):
+            apply_order(tile, trees, tree, jury.rows[:size], shift)
+        for first in range(0, size, BLOCK):
+            count = _walk_block(trees, tile, jury, first, min(first + BLOCK, size), detours)
+            descend(trees, tile, queue, count, True, True)
+            for i in range(count):
+                own, other = trees.nodes[jury.nodes[detours.homes[i]]].cut, trees.nodes[queue.nodes[i]].cut
+                if own != other:
+                    pair = queue.rows[i] * detours.n_sets + queue.tags[i]
+                    detours.noticed[pair] = 1
+                    add_leaf(trees, tree, other, 1.0, detours.sums[pair * trees.width :])
+                    add_leaf(trees, tree, own, -1.0, detours.sums[pair * trees.width :])
+
+
+def vote_changes(
+    trees: Trees,
+    ranks: Ranks,
+    juries: Juries,
+    sets: list[list[int]],
+    donors: Callable[[range], Array],
+    threads: int,
+    reduce: Callable[[Changes], Result],
+) -> Iterator[Result]:
+    """Reduce the changes of each tile. Sets must not overlap. `donors` gives sets by rows."""
+    n_sets, stride = len(sets), row_length(trees.layout)
+    set_of = np.full(stride, n_sets, np.int32)  # the other columns are their own donors
+    for number, columns in enumerate(sets):
+        set_of[np.add(columns, 1)] = number
+    capacity = max(16, min(_CELLS_PER_TILE // (2 * stride + n_sets * trees.width), 2**22 // len(trees)))
+    capacity = -(-ranks.n_rows // (-(-ranks.n_rows // (capacity * threads)) * threads))
+
+    def build() -> tuple[Tile, Walkers, _Detours]:
+        queue = Walkers.empty(BLOCK * n_sets)
+        queue.set_of = set_of
+        detours = _Detours(
+            n_sets=n_sets,
+            walkers=queue,
+            stamps=np.zeros(BLOCK * (n_sets + 1), np.int64),
+            homes=np.empty(len(queue.rows), np.int64),
+            noticed=np.zeros(capacity * n_sets, np.uint8),
+            sums=np.zeros((capacity * n_sets, trees.width)),
+        )
+        return Tile.empty(trees.layout, 2 * capacity), Walkers.empty(capacity), detours
+
+    scratch = PerThread(build)
+
+    def work(stretch: range) -> Result:
+        tile, jury, detours = scratch.get()
+        tile.fill_with_twins(ranks, stretch, donors(stretch), set_of)
+        detours.walkers.twin = len(stretch) * stride
+        _add_changes(trees, juries, tile, jury, detours)
+        pairs = np.flatnonzero(detours.noticed.view(bool))
+        changes = Changes(stretch.start + pairs // n_sets, pairs % n_sets, detours.sums.take(pairs, axis=0))
+        detours.noticed.fill(0)
+        detours.sums.fill(0)
+        return reduce(changes)
+
+    return in_order(work, slices(ranks.n_rows, capacity), threads)
