@@ -1,0 +1,61 @@
+"""Fast random forests and bagging whose out-of-bag numbers can be believed."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from oobforest.analysis.calibration import calibrate as calibrate
+    from oobforest.analysis.importance import importance as importance
+    from oobforest.analysis.search import OOBSearch as OOBSearch
+    from oobforest.analysis.thresholds import choose_threshold as choose_threshold
+    from oobforest.checks.audit import audit as audit
+    from oobforest.estimators.bagging import BaggingClassifier as BaggingClassifier
+    from oobforest.estimators.bagging import BaggingRegressor as BaggingRegressor
+    from oobforest.estimators.forests import ExtraTreesClassifier as ExtraTreesClassifier
+    from oobforest.estimators.forests import ExtraTreesRegressor as ExtraTreesRegressor
+    from oobforest.estimators.forests import RandomForestClassifier as RandomForestClassifier
+    from oobforest.estimators.forests import RandomForestRegressor as RandomForestRegressor
+    from oobforest.estimators.saving import load as load
+    from oobforest.estimators.trees import DecisionTreeClassifier as DecisionTreeClassifier
+    from oobforest.estimators.trees import DecisionTreeRegressor as DecisionTreeRegressor
+    from oobforest.page.report import report as report
+    from oobforest.sampling.samplers import Balanced as Balanced
+    from oobforest.sampling.samplers import Blocks as Blocks
+    from oobforest.sampling.samplers import Bootstrap as Bootstrap
+    from oobforest.sampling.samplers import Fixed as Fixed
+    from oobforest.sampling.samplers import Subsample as Subsample
+
+__version__ = "0.1.0"
+
+# Names load on first use, so that `oobforest --help` need not wait for scikit-learn and Numba.
+_NAMES = {
+    "analysis.calibration": ["calibrate"],
+    "analysis.importance": ["importance"],
+    "analysis.search": ["OOBSearch"],
+    "analysis.thresholds": ["choose_threshold"],
+    "checks.audit": ["audit"],
+    "estimators.bagging": ["BaggingClassifier", "BaggingRegressor"],
+    "estimators.forests": [
+        "ExtraTreesClassifier",
+        "ExtraTreesRegressor",
+        "RandomForestClassifier",
+        "RandomForestRegressor",
+    ],
+    "estimators.saving": ["load"],
+    "estimators.trees": ["DecisionTreeClassifier", "DecisionTreeRegressor"],
+    "page.report": ["report"],
+    "sampling.samplers": ["Balanced", "Blocks", "Bootstrap", "Fixed", "Subsample"],
+}
+_HOMES = {name: module for module, names in _NAMES.items() for name in names}
+__all__ = sorted(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'oobforest' has no attribute {name!r}")
+    globals()[name] = getattr(importlib.import_module(f"oobforest.{_HOMES[name]}"), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -39,12 +39,16 @@ def wrapping_multiply(typing: Any, a: Any, b: Any) -> Any:
 
 @intrinsic
 def float_to_bits(typing: Any, number: Any) -> Any:
-    return types.int64(types.float64), lambda context, builder, _, args: builder.bitcast(args[0], ir.IntType(64))
+    return types.int64(types.float64), lambda context, builder, _, args: builder.bitcast(
+        args[0], ir.IntType(64)
+    )
 
 
 @intrinsic
 def bits_to_float(typing: Any, bits: Any) -> Any:
-    return types.float64(types.int64), lambda context, builder, _, args: builder.bitcast(args[0], ir.DoubleType())
+    return types.float64(types.int64), lambda context, builder, _, args: builder.bitcast(
+        args[0], ir.DoubleType()
+    )
 
 
 @intrinsic

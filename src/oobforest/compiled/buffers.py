@@ -12,7 +12,15 @@ import numpy as np
 from llvmlite import ir
 from numba import config, types
 from numba.core import cgutils
-from numba.extending import NativeValue, intrinsic, lower_builtin, models, register_model, type_callable, unbox
+from numba.extending import (
+    NativeValue,
+    intrinsic,
+    lower_builtin,
+    models,
+    register_model,
+    type_callable,
+    unbox,
+)
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]

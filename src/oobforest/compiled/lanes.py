@@ -30,21 +30,29 @@ class _LanesType(types.Type):
 @register_model(_LanesType)
 class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: _LanesType) -> None:
-        super().__init__(manager, kind, ir.VectorType(ir.IntType(1) if kind.mask else ir.DoubleType(), kind.count))
+        super().__init__(
+            manager, kind, ir.VectorType(ir.IntType(1) if kind.mask else ir.DoubleType(), kind.count)
+        )
 
 
 _FLOATS = _LanesType(LANES)
 
 
 def _shuffle(builder: Any, vector: Any, picks: Any) -> Any:
-    return builder.shuffle_vector(vector, vector, ir.VectorType(_INDEX, len(picks))([_INDEX(i) for i in picks]))
+    return builder.shuffle_vector(
+        vector, vector, ir.VectorType(_INDEX, len(picks))([_INDEX(i) for i in picks])
+    )
 
 
 def _spread(context: Any, builder: Any, kind: Any, value: Any, count: int = LANES) -> Any:
     if isinstance(kind, _LanesType):
         return value
     number = context.cast(builder, value, kind, types.float64)
-    return _shuffle(builder, builder.insert_element(ir.VectorType(number.type, count)(None), number, _INDEX(0)), [0] * count)
+    return _shuffle(
+        builder,
+        builder.insert_element(ir.VectorType(number.type, count)(None), number, _INDEX(0)),
+        [0] * count,
+    )
 
 
 def _define(function: Any, emit: Callable[..., Any], gives_mask: bool = False) -> None:
@@ -58,7 +66,10 @@ def _define(function: Any, emit: Callable[..., Any], gives_mask: bool = False) -
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         count = signature.return_type.count
-        return emit(builder, *[_spread(context, builder, *pair, count) for pair in zip(signature.args, args, strict=True)])
+        return emit(
+            builder,
+            *[_spread(context, builder, *pair, count) for pair in zip(signature.args, args, strict=True)],
+        )
 
     for pair in ((_LanesType, _LanesType), (_LanesType, types.Number), (types.Number, _LanesType)):
         lower_builtin(function, *pair)(lower)
@@ -102,7 +113,9 @@ def spread(typing: Any, number: Any) -> Any:
 @intrinsic
 def where(typing: Any, mask: Any, yes: Any, no: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.select(args[0], _spread(context, builder, yes, args[1]), _spread(context, builder, no, args[2]))
+        return builder.select(
+            args[0], _spread(context, builder, yes, args[1]), _spread(context, builder, no, args[2])
+        )
 
     return _FLOATS(mask, yes, no), emit
 
@@ -123,7 +136,11 @@ def _loader(count: int) -> Any:
             address = item_address(context, builder, buffer, args[0], args[1], count)
             vector = ir.VectorType(context.get_data_type(buffer.item), count)
             items = builder.load(builder.bitcast(address, vector.as_pointer()), align=1)
-            return items if buffer.item == types.float64 else builder.uitofp(items, ir.VectorType(ir.DoubleType(), count))
+            return (
+                items
+                if buffer.item == types.float64
+                else builder.uitofp(items, ir.VectorType(ir.DoubleType(), count))
+            )
 
         return _LanesType(count)(buffer, types.int64), emit
 
@@ -151,7 +168,11 @@ def _reducer(combine: Callable[..., Any]) -> Any:
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             vector = args[0]
             while half := vector.type.count // 2:
-                vector = combine(builder, _shuffle(builder, vector, range(half)), _shuffle(builder, vector, range(half, 2 * half)))
+                vector = combine(
+                    builder,
+                    _shuffle(builder, vector, range(half)),
+                    _shuffle(builder, vector, range(half, 2 * half)),
+                )
             return builder.extract_element(vector, _INDEX(0))
 
         return types.float64(lanes), emit
@@ -170,10 +191,16 @@ def exponent_and_mantissa(typing: Any, lanes: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         words = ir.VectorType(ir.IntType(64), LANES)
-        bits, root_half, shift = builder.bitcast(args[0], words), words([0x3FE6A09E667F3BCD] * LANES), words([52] * LANES)
+        bits, root_half, shift = (
+            builder.bitcast(args[0], words),
+            words([0x3FE6A09E667F3BCD] * LANES),
+            words([52] * LANES),
+        )
         exponent = builder.ashr(builder.sub(bits, root_half), shift)
         mantissa = builder.bitcast(builder.sub(bits, builder.shl(exponent, shift)), args[0].type)
-        return context.make_tuple(builder, signature.return_type, [builder.sitofp(exponent, args[0].type), mantissa])
+        return context.make_tuple(
+            builder, signature.return_type, [builder.sitofp(exponent, args[0].type), mantissa]
+        )
 
     return types.UniTuple(_FLOATS, 2)(lanes), emit
 
@@ -185,9 +212,17 @@ def gather_lanes(typing: Any, packed: Any, offsets: Any, masks: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         words, wide, bits = (ir.VectorType(ir.IntType(width), LANES) for width in (32, 64, 1))
         start, offsets, masks = (builder.extract_value(buffer, 0) for buffer in args)
-        offsets, masks = (builder.load(builder.bitcast(data, words.as_pointer()), align=4) for data in (offsets, masks))
-        starts = _shuffle(builder, builder.insert_element(wide(None), builder.ptrtoint(start, wide.element), _INDEX(0)), [0] * LANES)
-        addresses = builder.inttoptr(builder.add(starts, builder.sext(offsets, wide)), ir.VectorType(start.type, LANES))
+        offsets, masks = (
+            builder.load(builder.bitcast(data, words.as_pointer()), align=4) for data in (offsets, masks)
+        )
+        starts = _shuffle(
+            builder,
+            builder.insert_element(wide(None), builder.ptrtoint(start, wide.element), _INDEX(0)),
+            [0] * LANES,
+        )
+        addresses = builder.inttoptr(
+            builder.add(starts, builder.sext(offsets, wide)), ir.VectorType(start.type, LANES)
+        )
         kind = ir.FunctionType(words, [addresses.type, _INDEX, bits, words])
         gather = cgutils.get_or_insert_function(builder.module, kind, "llvm.masked.gather.v8i32.v8p0")
         items = builder.call(gather, [addresses, _INDEX(1), bits([1] * LANES), words(None)])

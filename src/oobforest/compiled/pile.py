@@ -25,5 +25,3 @@ class Pile:
     @property
     def array(self) -> Array:
         return self._room[: self.size]
-
-

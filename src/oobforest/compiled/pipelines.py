@@ -50,7 +50,9 @@ def declare_step(function: Callable[..., Any], merged: bool) -> None:
         flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = flags.no_rewrites = True
         flags.error_model, flags.forceinline, flags.nrt = "numpy", merged, False
         library = _StepLibrary(context.codegen(), function.__name__)
-        return compile_extra(cpu_target.typing_context, context, function, arguments, None, flags, {}, library)
+        return compile_extra(
+            cpu_target.typing_context, context, function, arguments, None, flags, {}, library
+        )
 
     class Template(AbstractTemplate):
         key = function

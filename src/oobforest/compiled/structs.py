@@ -129,7 +129,9 @@ def _word(builder: Any, struct: Any, word: int, holding: Any) -> Any:
 def _getattr(context: Any, builder: Any, kind: StructType, struct: Any, name: str) -> Any:
     field = kind.declared.fields[name]
     if field.annotation in _SCALARS:
-        return context.unpack_value(builder, field.kind, _word(builder, struct, field.word, context.get_data_type(field.kind)))
+        return context.unpack_value(
+            builder, field.kind, _word(builder, struct, field.word, context.get_data_type(field.kind))
+        )
 
     def constant(word: int, holding: Any) -> Any:
         # Marked as unchanging, so that LLVM hoists it out of loops.
@@ -147,4 +149,6 @@ def _getattr(context: Any, builder: Any, kind: StructType, struct: Any, name: st
 def _setattr(context: Any, builder: Any, signature: Any, args: Any, name: str) -> None:
     field = signature.args[0].declared.fields[name]
     value = context.cast(builder, args[1], signature.args[1], _SCALARS[field.annotation])
-    context.pack_value(builder, field.kind, value, _word(builder, args[0], field.word, context.get_data_type(field.kind)))
+    context.pack_value(
+        builder, field.kind, value, _word(builder, args[0], field.word, context.get_data_type(field.kind))
+    )

@@ -4,6 +4,8 @@ One integer comparison then routes a row. The lowest keys belong to no finite nu
 for a missing value and for the levels of a category.
 """
 
+from typing import Any, cast
+
 import numpy as np
 
 from oobforest.compiled.bits import bits_to_float, float_to_bits, pick
@@ -48,3 +50,7 @@ def number_keys(values: Array) -> Array:
     keys = np.empty(values.shape, np.int64)
     _convert(np.ascontiguousarray(values, np.float64), keys)
     return keys
+
+
+def key_numbers(keys: Array) -> Array:
+    return _flip(cast(Any, keys)).view(np.float64)  # type: ignore[attr-defined]

@@ -10,11 +10,8 @@ from oobforest.compiled.kernels import inline, kernel
 from oobforest.compiled.pile import Pile
 from oobforest.compiled.structs import Struct
 from oobforest.compiled.threads import in_order, slices
-from oobforest.data.keys import MISSING, cell_key, number_keys
+from oobforest.data.keys import key_number
 
-_CELLS_PER_TASK = 2**18
-_ROWS_PER_BLOCK = 64
-_SLACK = 4  # ranks of every width are read and written four bytes at a time
 _NO_INTS = np.empty(0, np.int32)
 
 
@@ -52,187 +49,22 @@ def rank_at(column: tuple[Bytes, int, int], row: int) -> int:
     return as_ints(packed[row * stride :])[0] & mask
 
 
-class _Columns(Struct):
-    """A few columns while they are ranked, one after the other."""
-
-    n_rows: int
-    levels: Ints
-    cells: Longs  # the bits of each value at first, then its key, then its rank
-    # A column of whole numbers in a narrow span is ranked by a table, with no sort.
-    lowest: Floats
-    spans: Longs
-    table: Ints
-    keys: Longs
-    key_starts: Longs
-    widths: Ints
-    packed: Bytes
-
-
 @kernel
-def _survey(part: _Columns) -> bool:
-    """Find the spans, and turn the columns that have none into keys. False if a cell is infinite."""
-    finite = True
-    for column in range(len(part.levels)):
-        cells = part.cells[column * part.n_rows : (column + 1) * part.n_rows]
-        low, high, whole = 2**62, -(2**62), True
-        for row in range(len(cells)):
-            value = bits_to_float(cells[row])
-            number = int(pick(abs(value) < 2.0**52, value, 0.0))
-            finite &= abs(value) != np.inf
-            whole &= (number == value) | (value != value)
-            low, high = min(low, number), max(high, number)
-        if part.levels[column]:
-            low, high = 0, part.levels[column] - 1
-        part.lowest[column], part.spans[column] = low, high - low + 1
-        if not whole or high - low + 1 >= len(part.table):
-            part.spans[column] = 0
-            for row in range(len(cells)):
-                cells[row] = cell_key(bits_to_float(cells[row]), False)
-    return finite
+def _read_values(ranks: Ranks, rows: Ints, out: Floats) -> None:
+    n_columns = len(ranks.levels)
+    for i in range(len(rows)):
+        for column in range(n_columns):
+            rank = rank_at(column_ranks(ranks, column), rows[i])
+            value = (
+                rank - 1.0
+                if ranks.levels[column]
+                else key_number(ranks.keys[ranks.key_starts[column] + rank])
+            )
+            out[i * n_columns + column] = value if rank else np.nan
 
 
-@kernel
-def _pack(part: _Columns, orders: Longs) -> None:
-    """Rank the columns, given the order that sorts each one that has no span."""
-    n_rows, n_sorted, start = part.n_rows, 0, 0
-    for column in range(len(part.levels)):
-        cells, keys = part.cells[column * n_rows : (column + 1) * n_rows], part.keys[part.key_starts[column] :]
-        keys[0] = MISSING
-        if part.spans[column]:
-            top = _rank_by_table(part, column, cells, keys)
-        else:
-            top = _rank_by_order(orders[n_sorted * n_rows :], cells, keys)
-            n_sorted += 1
-        width = max(1, (bit_length(top) + 7) >> 3)
-        for row in range(n_rows):
-            as_ints(part.packed[start + row * width :])[0] = cells[row]
-        start += n_rows * width
-        part.widths[column], part.key_starts[column + 1] = width, part.key_starts[column] + top + 1
-
-
-@inline
-def _rank_by_order(order: Longs, cells: Longs, keys: Longs) -> int:
-    top, previous = 0, MISSING
-    for i in range(len(cells)):
-        key = cells[order[i]]
-        top += key != previous
-        keys[top] = previous = key
-        cells[order[i]] = top
-    return top
-
-
-@inline
-def _rank_by_table(part: _Columns, column: int, cells: Longs, keys: Longs) -> int:
-    table, low, is_category = part.table[: part.spans[column] + 1], part.lowest[column], part.levels[column] > 0
-    for place in range(len(table)):
-        table[place] = is_category
-    for row in range(len(cells)):
-        value = bits_to_float(cells[row])
-        cells[row] = int(pick(value == value, value - low + 1, 0.0))
-    for row in range(len(cells)):
-        table[cells[row]] = 1
-    top = table[0] = 0
-    for place in range(1, len(table)):
-        if table[place]:
-            top += 1
-            table[place], keys[top] = top, cell_key(low + place - 1, is_category)
-    for row in range(len(cells)):
-        cells[row] = table[cells[row]]
-    return top
-
-
-@kernel
-def _transpose(columns: Bytes, ranks: Ranks) -> None:
-    n_rows, stride = ranks.n_rows, ranks.stride
-    for first in range(0, n_rows, _ROWS_PER_BLOCK):
-        for column in range(len(ranks.levels)):
-            offset, width = ranks.offsets[column], (bit_length(ranks.masks[column]) + 7) >> 3
-            for byte in range(width):
-                source, target = columns[offset * n_rows + byte :], ranks.packed[offset + byte :]
-                for row in range(first, min(first + _ROWS_PER_BLOCK, n_rows)):
-                    target[row * stride] = source[row * width]
-
-
-def _rank_columns(matrix: Array, levels: Array, absent: Array | None) -> _Columns | None:
-    n_rows, n_columns = matrix.shape
-    cells = np.array(matrix.T, np.float64, order="C")
-    if absent is not None:
-        cells[:, absent] = np.nan
-    part = _Columns(
-        n_rows=n_rows,
-        levels=levels,
-        cells=cells.view(np.int64),
-        lowest=np.empty(n_columns),
-        spans=np.empty(n_columns, np.int64),
-        table=np.empty(max(4 * n_rows, levels.max() + 1), np.int32),
-        keys=np.empty(cells.size + n_columns + levels.sum(), np.int64),
-        key_starts=np.zeros(n_columns + 1, np.int64),
-        widths=np.empty(n_columns, np.int32),
-        packed=np.empty(4 * cells.size + _SLACK, np.uint8),
-    )
-    if not _survey(part):
-        return None
-    _pack(part, np.argsort(part.cells[part.spans == 0] if part.spans.any() else part.cells))
-    return part
-
-
-def rank_table(matrix: Array, levels: Array, absent: Array | None, threads: int) -> Ranks | None:
-    """Rank a matrix of numbers and level positions, or return None if it holds an infinity.
-
-    Rows marked `absent` leave no trace.
-    """
-    n_rows, n_columns = matrix.shape
-    tasks = slices(n_columns, max(1, _CELLS_PER_TASK // n_rows))
-
-    def work(task: range) -> _Columns | None:
-        return _rank_columns(matrix[:, task.start : task.stop], levels[task.start : task.stop], absent)
-
-    columns, keys = Pile(np.dtype(np.uint8)), Pile(np.dtype(np.int64))
-    widths, key_starts = np.empty(n_columns, np.int64), np.empty(n_columns + 1, np.int64)
-    for task, part in zip(tasks, in_order(work, tasks, min(threads, len(tasks))), strict=True):
-        if part is None:
-            return None
-        widths[task.start : task.stop], key_starts[task.start : task.stop + 1] = part.widths, keys.size + part.key_starts
-        columns.add(part.packed[: n_rows * int(part.widths.sum())], task.stop / n_columns)
-        keys.add(part.keys[: part.key_starts[-1]], task.stop / n_columns)
-    ranks = Ranks(
-        n_rows=n_rows,
-        levels=levels,
-        keys=keys.array,
-        key_starts=key_starts,
-        packed=np.zeros(columns.size + _SLACK, np.uint8),
-        stride=int(widths.sum()),
-        offsets=(np.cumsum(widths) - widths).astype(np.int32),
-        masks=np.minimum(256**widths - 1, 2**31 - 1).astype(np.int32),
-    )
-    _transpose(columns.array, ranks)
-    return ranks
-
-
-def rank_sparse(matrix: Any, absent: Array | None) -> Ranks:
-    """Rank a sparse matrix in canonical form, in time and memory that follow its stored cells."""
-    matrix = matrix.tocsc()
-    n_columns, stored = matrix.shape[1], matrix.nnz
-    every_column = np.arange(n_columns)
-    # Each column is given one zero and one missing value, so that both have a rank.
-    values = np.concatenate([matrix.data, np.zeros(n_columns), np.full(n_columns, np.nan)])
-    if absent is not None:
-        values[:stored][absent[matrix.indices]] = np.nan
-    columns = np.concatenate([np.repeat(every_column, np.diff(matrix.indptr)), every_column, every_column])
-    keys = number_keys(values)
-    order = np.lexsort((keys, columns))
-    keys, columns = keys[order], columns[order]
-    fresh = np.append(True, (keys[1:] != keys[:-1]) | (columns[1:] != columns[:-1]))
-    key_starts = np.searchsorted(columns[fresh], np.arange(n_columns + 1))
-    ranks = np.empty(len(order), np.int32)
-    ranks[order] = np.cumsum(fresh) - 1 - key_starts[columns]
-    return Ranks(
-        n_rows=matrix.shape[0],
-        levels=np.zeros(n_columns, np.int32),
-        keys=keys[fresh],
-        key_starts=key_starts,
-        cell_starts=matrix.indptr.astype(np.int64),
-        cell_rows=matrix.indices.astype(np.int32),
-        cell_ranks=ranks[:stored],
-        zero_ranks=ranks[stored : stored + n_columns],
-    )
+def values_of(ranks: Ranks, rows: Array) -> Array:
+    """Some rows of the matrix that was ranked."""
+    matrix = np.empty((len(rows), len(ranks.levels)))
+    _read_values(ranks, rows.astype(np.int32), matrix)
+    return matrix

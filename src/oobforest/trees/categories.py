@@ -157,7 +157,9 @@ def _find_direction(g: Grower, n_levels: int) -> None:
             levels.direction[slot] = 0.0
         for level in range(n_levels + 1):
             for slot in range(width):
-                levels.direction[slot] += levels.sums[level * width + slot] * (levels.scores[level] - mean / weight)
+                levels.direction[slot] += levels.sums[level * width + slot] * (
+                    levels.scores[level] - mean / weight
+                )
         for slot in range(width):
             size = max(size, abs(levels.direction[slot]))
         for slot in range(width):

@@ -9,13 +9,13 @@ from oobforest.trees.anatomy import node_sums
 from oobforest.trees.nodes import ROUTE_BITS, Nodes, Trees
 
 
-def impurity_credit(trees: Trees) -> Array:
-    """Trees by columns: the drop in impurity, as a share of the bag's weight."""
+def impurity_shares(trees: Trees) -> Array:
+    """Trees by columns: each column's share of a tree's drop in impurity."""
     credit = np.zeros((len(trees), len(trees.layout.levels)))
     for member in range(len(trees)):
         tree = trees.part(range(member, member + 1))
         columns = (tree.nodes["test"][tree.nodes["left"] > 0] >> ROUTE_BITS) - 1
-        credit[member] = np.bincount(columns, tree.gains, credit.shape[1]) / tree.leaves["weight"].sum()
+        credit[member] = np.bincount(columns, tree.gains, credit.shape[1]) / (tree.gains.sum() or 1)
     return credit
 
 
@@ -30,7 +30,14 @@ def _agreement(inside: Floats, outside: Floats, width: int) -> float:
 
 @kernel
 def _credit_splits(
-    nodes: Nodes, inside: Floats, leaves: Ints, weights: Floats, response: Response, centre: float, outside: Floats, credit: Floats
+    nodes: Nodes,
+    inside: Floats,
+    leaves: Ints,
+    weights: Floats,
+    response: Response,
+    centre: float,
+    outside: Floats,
+    credit: Floats,
 ) -> None:
     """Zhou and Hooker's measure. Per node, `inside` and `outside` hold a weight, sums, and a sum of squares."""
     width, outputs = response.width, response.outputs
@@ -43,7 +50,9 @@ def _credit_splits(
             sums[0] += weights[row]
             for output in range(outputs):
                 target = response.values[row * outputs + output] - centre
-                sums[1 + (int(target) if indicators else output)] += weights[row] * (1.0 if indicators else target)
+                sums[1 + (int(target) if indicators else output)] += weights[row] * (
+                    1.0 if indicators else target
+                )
                 sums[span - 1] += weights[row] * (1.0 if indicators else target * target)
     for index in range(len(nodes) - 1, -1, -1):
         left = index + nodes[index].left
@@ -58,7 +67,9 @@ def _credit_splits(
                 credit[(nodes[index].test >> ROUTE_BITS) - 1] += drop / inside[0]
 
 
-def debiased_credit(tree: Trees, leaves: Array, weightings: Array, response: Response, centre: float) -> Array:
+def debiased_credit(
+    tree: Trees, leaves: Array, weightings: Array, response: Response, centre: float
+) -> Array:
     """One tree's credit by columns, under each weighting of the rows. `leaves` is -1 off the jury.
 
     Half of the bag's variance plus the jury's squared error, of class indicators, is 1 − Σ p·p′: one

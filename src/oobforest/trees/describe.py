@@ -42,7 +42,9 @@ def _count_classes(g: Grower, rows: Ints) -> None:
     n_slots = 0
     for output in range(outputs):
         for i in range(len(rows)):
-            channel = int(targets[rows[i] * outputs + output] if output else g.cases[2 * (node.start + i) + 1])
+            channel = int(
+                targets[rows[i] * outputs + output] if output else g.cases[2 * (node.start + i) + 1]
+            )
             slot = node.slot_of[channel]
             if slot < 0:
                 slot = node.slot_of[channel] = n_slots
@@ -94,7 +96,11 @@ def _close_slots(g: Grower, n_slots: int, loss: float) -> None:
     node = g.node
     for slot in range(n_slots, n_slots + LANES):
         node.totals[slot] = 0.0
-    node.n_slots, node.loss, node.scale = n_slots, loss / g.response.outputs, 1 / (node.weight * g.response.outputs)
+    node.n_slots, node.loss, node.scale = (
+        n_slots,
+        loss / g.response.outputs,
+        1 / (node.weight * g.response.outputs),
+    )
 
 
 @inline

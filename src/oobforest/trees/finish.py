@@ -40,7 +40,9 @@ def finish(g: Grower, out: Trees, tree: int) -> None:
         leaf.weight, leaf.rows, leaf.impurity = draft.weight, draft.stop - draft.start, draft.impurity
         n_splits += split
     out.roots[tree + 1] = root + size
-    out.entry_starts[tree + 1] = out.entry_starts[tree] + (_add_entries(g, out, tree, reordered) if out.width > 1 else 0)
+    out.entry_starts[tree + 1] = out.entry_starts[tree] + (
+        _add_entries(g, out, tree, reordered) if out.width > 1 else 0
+    )
     orders = g.levels.orders
     for i in range(len(orders)):
         out.orders[tree * len(orders) + i] = orders[i]
@@ -51,7 +53,10 @@ def _threshold(g: Grower, draft: Any, split: bool) -> int:
     """The key midway between the values on each side of a cut. Looked up here, the cache misses overlap."""
     wanted = split & (draft.below != ABSENT)
     first = g.ranks.key_starts[pick(wanted, (draft.test >> ROUTE_BITS) - 1, 0)] + 1
-    below, above = g.ranks.keys[pick(wanted, first + draft.below, 0)], g.ranks.keys[pick(wanted, first + draft.above, 0)]
+    below, above = (
+        g.ranks.keys[pick(wanted, first + draft.below, 0)],
+        g.ranks.keys[pick(wanted, first + draft.above, 0)],
+    )
     middle = number_key(key_number(below) / 2 + key_number(above) / 2)
     return pick(wanted, min(max(middle, below + 1), above), draft.cut)
 

@@ -1,7 +1,17 @@
 """What each cut would gain, by each criterion, and which cuts the rules allow."""
 
 from oobforest.compiled.kernels import inline
-from oobforest.compiled.lanes import LANES, Lanes, exponent_and_mantissa, larger, load, smaller, spread, store, where
+from oobforest.compiled.lanes import (
+    LANES,
+    Lanes,
+    exponent_and_mantissa,
+    larger,
+    load,
+    smaller,
+    spread,
+    store,
+    where,
+)
 from oobforest.trees.state import MAX_CUTS, SQUARED, Grower
 
 FORBIDDEN = -1.0
@@ -13,14 +23,28 @@ def rate_cuts(g: Grower, missing_left: bool) -> Lanes:
     node, cuts, gains = g.node, g.cuts, g.cuts.gains[missing_left * MAX_CUTS :]
     extra_weight, extra_sum, extra_rows = spread(0), spread(0), spread(0)
     if missing_left:
-        extra_weight, extra_sum, extra_rows = load(cuts.missing_weight, 0), load(cuts.missing_sum, 0), load(cuts.missing_rows, 0)
-    weight, whole_sum, scale, min_weight, paired = node.weight, node.sum, node.scale, node.min_weight, node.paired
+        extra_weight, extra_sum, extra_rows = (
+            load(cuts.missing_weight, 0),
+            load(cuts.missing_sum, 0),
+            load(cuts.missing_rows, 0),
+        )
+    weight, whole_sum, scale, min_weight, paired = (
+        node.weight,
+        node.sum,
+        node.scale,
+        node.min_weight,
+        node.paired,
+    )
     squared, counting, best = g.rules.criterion == SQUARED, g.counting, spread(FORBIDDEN)
     for j in range(0, cuts.count, LANES):
         left, left_sum = load(cuts.weights, j) + extra_weight, load(cuts.sums, j) + extra_sum
         right = weight - left
         gain = _squared_gap(left_sum, spread(whole_sum), left, weight) if paired else load(gains, j)
-        gain = gain * scale / (left * right) if squared else where(gain > -1e299, larger(gain * scale, 0), FORBIDDEN)
+        gain = (
+            gain * scale / (left * right)
+            if squared
+            else where(gain > -1e299, larger(gain * scale, 0), FORBIDDEN)
+        )
         gain = where(smaller(left, right) >= min_weight, gain, FORBIDDEN)
         if counting:
             rows = load(cuts.rows, j) + extra_rows
@@ -38,7 +62,9 @@ def _keep_monotonic(g: Grower, left_weight: Lanes, left_sum: Lanes, gain: Lanes)
     left = node.centre + left_sum / left_weight
     right = node.centre + (node.sum - left_sum) / (node.weight - left_weight)
     bounded = (smaller(left, right) >= node.floor) & (larger(left, right) <= node.ceiling)
-    return where(direction * direction > 0, where(bounded & ((right - left) * direction >= 0), gain, FORBIDDEN), gain)
+    return where(
+        direction * direction > 0, where(bounded & ((right - left) * direction >= 0), gain, FORBIDDEN), gain
+    )
 
 
 @inline

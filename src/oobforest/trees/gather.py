@@ -69,4 +69,6 @@ def _gather_sparse(g: Grower, column: int, rows: Ints, keys: Ints) -> None:
     for i in range(len(short)):
         found = bisect(long, short[i])
         if long[found] == short[i]:
-            keys[found if few_cells else i] = ranks.cell_ranks[ranks.cell_starts[column] + (i if few_cells else found)] - 1
+            keys[found if few_cells else i] = (
+                ranks.cell_ranks[ranks.cell_starts[column] + (i if few_cells else found)] - 1
+            )

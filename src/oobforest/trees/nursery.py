@@ -8,12 +8,14 @@ import numpy as np
 from oobforest.compiled.buffers import Array
 from oobforest.compiled.pile import Pile
 from oobforest.compiled.threads import PerThread, in_order, slices
+from oobforest.data.limits import check_memory
 from oobforest.data.ranks import Ranks
 from oobforest.data.targets import Response
 from oobforest.trees.grow import grow
 from oobforest.trees.nodes import LEAF, NODE, Layout, Trees
 from oobforest.trees.state import Rules, new_grower
 
+SHRINK = "Lower n_estimators or max_samples, or raise min_samples_leaf."
 _ROWS_PER_TASK = 2**15
 _JOINED = ("nodes", "channels", "amounts", "orders", "gains", "leaves")
 
@@ -77,11 +79,13 @@ def join(parts: Iterator[Trees], n_trees: int) -> Trees:
     """One forest from parts that hold `n_trees` between them."""
     piles: dict[str, Pile] = {}
     roots, entry_starts = np.zeros((2, n_trees + 1), np.int64)
-    done = 0
+    done = size = 0
     for part in parts:
         roots[done : done + len(part) + 1] = roots[done] + part.roots
         entry_starts[done : done + len(part) + 1] = entry_starts[done] + part.entry_starts
         done += len(part)
+        size += sum(getattr(part, name).nbytes for name in _JOINED)
+        check_memory(size / done * n_trees, f"A forest of {n_trees:,} trees", SHRINK)
         for name in _JOINED:
             piece = getattr(part, name)
             piles.setdefault(name, Pile(piece.dtype)).add(piece, done / n_trees)

@@ -57,7 +57,10 @@ def _walk_block(trees: Trees, tile: Tile, jury: Walkers, first: int, last: int, 
             row, here = jury.rows[place], jury.nodes[place]
             node = trees.nodes[here]
             cell, group = row * tile.stride + (node.test >> ROUTE_BITS), queue.set_of[node.test >> ROUTE_BITS]
-            own, other = goes_right(node.cut, node.test, keys[cell], True), goes_right(node.cut, node.test, keys[cell + twin], True)
+            own, other = (
+                goes_right(node.cut, node.test, keys[cell], True),
+                goes_right(node.cut, node.test, keys[cell + twin], True),
+            )
             mark = (place - first) * (n_sets + 1) + group
             parts = (own != other) & (detours.stamps[mark] != stamp)
             detours.stamps[mark] = pick(parts, stamp, detours.stamps[mark])

@@ -11,7 +11,7 @@ import numpy as np
 from oobforest.compiled.buffers import Array
 from oobforest.compiled.threads import PerThread, count_threads, in_order, slices
 from oobforest.data.errors import InfiniteCell
-from oobforest.data.ranks import Ranks
+from oobforest.data.tables import count_rows
 from oobforest.trees.nodes import Trees
 from oobforest.trees.tiles import Tile, row_length
 from oobforest.trees.votes import Votes, add_votes
@@ -21,10 +21,6 @@ Rows: TypeAlias = Any  # a matrix of numbers and level positions, a CSR matrix, 
 
 _WALKS_PER_THREAD = 2**13  # fewer are done sooner than a thread starts
 _WALKS_PER_TILE = 2**23  # keeps Ctrl-C prompt
-
-
-def count_rows(rows: Rows) -> int:
-    return rows.n_rows if isinstance(rows, Ranks) else rows.shape[0]
 
 
 def _tile_rows(trees: Trees) -> int:

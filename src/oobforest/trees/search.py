@@ -7,7 +7,18 @@ from numba import int32, uint32
 from oobforest.compiled.bits import pick
 from oobforest.compiled.buffers import Ints
 from oobforest.compiled.kernels import inline, step
-from oobforest.compiled.lanes import LANES, Lanes, larger, largest, load, smaller, smallest, spread, store, where
+from oobforest.compiled.lanes import (
+    LANES,
+    Lanes,
+    larger,
+    largest,
+    load,
+    smaller,
+    smallest,
+    spread,
+    store,
+    where,
+)
 from oobforest.compiled.random import draw_next, uniform
 from oobforest.data.keys import key_number, number_key
 from oobforest.trees.categories import order_few_levels
@@ -50,7 +61,9 @@ def find_split(g: Grower) -> bool:
 
 @inline
 def _known_constant(g: Grower, column: int) -> bool:
-    return (g.constant[2 * column] <= g.node.start) & (g.node.start + g.node.size <= g.constant[2 * column + 1])
+    return (g.constant[2 * column] <= g.node.start) & (
+        g.node.start + g.node.size <= g.constant[2 * column + 1]
+    )
 
 
 @inline
@@ -118,7 +131,10 @@ def _improve(g: Grower, owners: Lanes, swept: bool) -> tuple[int, float]:
         return -1, 0.0
     enough = max(gain - tie, _NONE)
     owner = smallest(where(either >= enough, owners, math.inf)) if swept else 0.0
-    best.gain, best.missing_left = gain, cuts.missing and largest(where(owners <= owner, right, FORBIDDEN)) < enough
+    best.gain, best.missing_left = (
+        gain,
+        cuts.missing and largest(where(owners <= owner, right, FORBIDDEN)) < enough,
+    )
     gains, lowest = cuts.gains[best.missing_left * MAX_CUTS :], spread(math.inf)
     for j in range(0, cuts.count, LANES):
         labels = load(cuts.labels, j) if swept else load(g.histogram.filled, j)
@@ -135,7 +151,9 @@ def _cut_at_random(g: Grower, column: int, keys: Ints) -> None:
         last_left = cuts.low + int(share * (cuts.high - cuts.low))
         cuts.threshold = last_left + 2
     else:
-        threshold = number_key(key_number(values[cuts.low]) * (1 - share) + key_number(values[cuts.high]) * share)
+        threshold = number_key(
+            key_number(values[cuts.low]) * (1 - share) + key_number(values[cuts.high]) * share
+        )
         cuts.threshold = min(max(threshold, values[cuts.low] + 1), values[cuts.high])
         last_left = cuts.low + bisect(values[cuts.low : cuts.high + 1], cuts.threshold - 1)
     for i in range(len(keys)):

@@ -24,8 +24,17 @@ UNSIGNED = 2**32 - 1  # `key & UNSIGNED` puts missing values last
 
 # A node while its tree grows. Its rows are rows[start:stop], and its right child's begin at `middle`.
 DRAFT = np.dtype(
-    [(name, np.int32) for name in ("start", "middle", "stop", "left", "depth", "test", "unlearned", "below", "above")]
-    + [("impurity", np.float32), ("cut", np.int64), ("value", np.int64), ("gain", np.float64), ("weight", np.float64)],
+    [
+        (name, np.int32)
+        for name in ("start", "middle", "stop", "left", "depth", "test", "unlearned", "below", "above")
+    ]
+    + [
+        ("impurity", np.float32),
+        ("cut", np.int64),
+        ("value", np.int64),
+        ("gain", np.float64),
+        ("weight", np.float64),
+    ],
     align=True,
 )
 Drafts: TypeAlias = Annotated[Array, DRAFT]
@@ -180,7 +189,9 @@ def _ints(size: int) -> Array:
     return np.zeros(size + LANES, np.int32)
 
 
-_SET_BITS = np.argsort(1 - np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], 1, bitorder="little"), stable=True)
+_SET_BITS = np.argsort(
+    1 - np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], 1, bitorder="little"), stable=True
+)
 
 
 def new_grower(ranks: Ranks, layout: Layout, response: Response, rules: Rules, stop: Array) -> Grower:

@@ -24,7 +24,11 @@ def read_lanes(g: Grower, columns: Ints, categories: bool) -> bool:
         cuts.offsets[lane], cuts.masks[lane] = ranks.offsets[columns[lane]], ranks.masks[columns[lane]]
     used = load(cuts.lane_numbers, 0) <= len(columns) - 1
     for i in range(n):
-        store(labels, i * LANES, where(used, gather_lanes(packed[rows[i] * stride :], cuts.offsets, cuts.masks), 1))
+        store(
+            labels,
+            i * LANES,
+            where(used, gather_lanes(packed[rows[i] * stride :], cuts.offsets, cuts.masks), 1),
+        )
     if categories:
         _order_lanes(g, columns)
     first, varies, missing = load(labels, 0), spread(0), spread(0)
@@ -77,7 +81,10 @@ def _add_up(g: Grower, pairs: Floats, firsts: Floats, seconds: Floats, same: boo
             if same:
                 left, next_left = left & (cut <= label), next_left & (next_cut <= label)
             a, b = where(left, a + first, a), where(left, b + second, b)
-            next_a, next_b = where(next_left, next_a + first, next_a), where(next_left, next_b + second, next_b)
+            next_a, next_b = (
+                where(next_left, next_a + first, next_a),
+                where(next_left, next_b + second, next_b),
+            )
         store(firsts, j, a)
         store(seconds, j, b)
         store(firsts, j + LANES, next_a)
@@ -95,7 +102,11 @@ def sweep(g: Grower) -> None:
         weight, total, count = spread(0), spread(0), spread(0)
         for i in range(g.node.size):
             absent = where(load(cuts.labels, i * LANES) >= math.inf, 1, 0)
-            weight, total, count = weight + absent * pairs[2 * i], total + absent * pairs[2 * i + 1], count + absent
+            weight, total, count = (
+                weight + absent * pairs[2 * i],
+                total + absent * pairs[2 * i + 1],
+                count + absent,
+            )
         store(cuts.missing_weight, 0, weight)
         store(cuts.missing_sum, 0, total)
         store(cuts.missing_rows, 0, count)

@@ -103,7 +103,13 @@ def _count_rows(g: Grower, keys: Ints) -> None:
 @step
 def _rate_slots(g: Grower, missing_left: bool) -> None:
     """Several classes or outputs. The last call on a column empties the histogram."""
-    node, cuts, histogram, running, stride = g.node, g.cuts, g.histogram.slots, g.histogram.running, _slot_stride(g)
+    node, cuts, histogram, running, stride = (
+        g.node,
+        g.cuts,
+        g.histogram.slots,
+        g.histogram.running,
+        _slot_stride(g),
+    )
     keep, gains = 1.0 if cuts.missing and not missing_left else 0.0, cuts.gains[missing_left * MAX_CUTS :]
     for slot in range(0, stride, LANES):
         missing = load(histogram, BINS * stride + slot)
@@ -111,7 +117,11 @@ def _rate_slots(g: Grower, missing_left: bool) -> None:
         store(histogram, BINS * stride + slot, missing * keep)
     extra_weight = cuts.missing_weight[0] if missing_left else 0.0
     for j in range(cuts.count):
-        first, left_weight, gain = g.histogram.filled[j] * stride, spread(cuts.weights[j] + extra_weight), spread(0)
+        first, left_weight, gain = (
+            g.histogram.filled[j] * stride,
+            spread(cuts.weights[j] + extra_weight),
+            spread(0),
+        )
         for slot in range(0, stride, LANES):
             inside = load(histogram, first + slot)
             left = load(running, slot) + inside
@@ -138,6 +148,8 @@ def _rate_medians(g: Grower, keys: Ints, missing_left: bool) -> None:
                 below += node.pairs[2 * i]
                 left_below += where(labels >= b, node.pairs[2 * i], 0)
                 right_below = below - left_below
-                crossing = smaller(left_below, left - left_below) + smaller(right_below, node.weight - left - right_below)
+                crossing = smaller(left_below, left - left_below) + smaller(
+                    right_below, node.weight - left - right_below
+                )
                 loss += crossing * (targets[ascending[place + 1]] - targets[i])
         store(cuts.gains, missing_left * MAX_CUTS + j, node.loss / node.scale - loss)

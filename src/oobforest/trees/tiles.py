@@ -34,7 +34,9 @@ class Tile(Struct):
     def fill(self, rows: Any, stretch: range) -> bool:
         """Take rows of ranks, of a CSR matrix, or of numbers and level positions. False if one is infinite."""
         if isinstance(rows, np.ndarray):
-            self.keys.view(np.float64)[: len(stretch), 1 : rows.shape[1] + 1] = rows[stretch.start : stretch.stop]
+            self.keys.view(np.float64)[: len(stretch), 1 : rows.shape[1] + 1] = rows[
+                stretch.start : stretch.stop
+            ]
             return _encode(self, stretch.start, len(stretch))
         if isinstance(rows, Ranks):
             _read_ranks(self, rows, stretch.start, len(stretch), _NONE, _NONE)

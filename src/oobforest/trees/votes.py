@@ -55,14 +55,21 @@ def _favourite(trees: Trees, tree: int, leaf_value: int) -> int:
 
 
 @kernel
-def add_votes(trees: Trees, first: int, last: int, juries: Juries, tile: Tile, walkers: Walkers, votes: Votes) -> None:
+def add_votes(
+    trees: Trees, first: int, last: int, juries: Juries, tile: Tile, walkers: Walkers, votes: Votes
+) -> None:
     """Add the votes of trees `first` to `last` on a tile."""
     width, centre, hard, first_row = trees.width, votes.centre, votes.hard, tile.first_row
     sums, sizes, squares = votes.sums[first_row * width :], votes.sizes[first_row:], votes.squares[first_row:]
     while first < last:
         n_walks, first = find_leaves(trees, first, last, juries, tile, walkers)
         for i in range(n_walks):
-            row, tree, leaf_value, square = walkers.rows[i], walkers.tags[i], trees.nodes[walkers.nodes[i]].cut, 0.0
+            row, tree, leaf_value, square = (
+                walkers.rows[i],
+                walkers.tags[i],
+                trees.nodes[walkers.nodes[i]].cut,
+                0.0,
+            )
             sizes[row] += 1
             if width == 1:
                 value = bits_to_float(leaf_value)

@@ -71,7 +71,11 @@ def descend(trees: Trees, tile: Tile, walkers: Walkers, n_walks: int, routed: bo
     started = live = 0
     while live or started < n_walks:
         while live < BLOCK and started < n_walks:
-            at[live], cells[live], places[live] = walkers.nodes[started], walkers.rows[started] * stride, started
+            at[live], cells[live], places[live] = (
+                walkers.nodes[started],
+                walkers.rows[started] * stride,
+                started,
+            )
             if swapped:
                 tags[live] = walkers.tags[started]
             live += 1
@@ -91,7 +95,9 @@ def descend(trees: Trees, tile: Tile, walkers: Walkers, n_walks: int, routed: bo
 
 
 @step
-def find_leaves(trees: Trees, first: int, last: int, juries: Juries, tile: Tile, walkers: Walkers) -> tuple[int, int]:
+def find_leaves(
+    trees: Trees, first: int, last: int, juries: Juries, tile: Tile, walkers: Walkers
+) -> tuple[int, int]:
     """Walk the jury of tree `first`, and of the next trees before `last` until a block is full.
 
     Returns the number of walks, and the first tree that is left.
@@ -123,7 +129,9 @@ def call_jury(trees: Trees, tree: int, juries: Juries, tile: Tile, walkers: Walk
             count += (bits[(first_row + i) >> 3] >> ((first_row + i) & 7)) & 1
     for i in range(queued, count):
         walkers.nodes[i], walkers.tags[i] = root, tree
-    if 32 * (count - queued) > trees.roots[tree + 1] - root:  # most of it will be read, and that is quickest in order
+    if (
+        32 * (count - queued) > trees.roots[tree + 1] - root
+    ):  # most of it will be read, and that is quickest in order
         for node in range(root, trees.roots[tree + 1], 4):
             prefetch(trees.nodes, node)
     return count

@@ -1,0 +1,100 @@
+"""Tables of any library: their names, their columns and their rows."""
+
+from collections import Counter
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+from scipy import sparse
+
+from oobforest.compiled.buffers import Array
+from oobforest.data.errors import listing
+
+
+def is_frame(table: Any) -> bool:
+    return not isinstance(table, np.ndarray) and nw.dependencies.is_into_dataframe(table)
+
+
+def is_partitioned(table: Any) -> bool:
+    return not isinstance(table, np.ndarray) and nw.dependencies.is_dask_dataframe(table)
+
+
+def is_pandas(table: Any) -> bool:
+    return nw.dependencies.is_pandas_like_dataframe(table)
+
+
+def labels_of(frame: Any) -> list[Any]:
+    if is_pandas(frame):
+        return frame.columns.tolist()
+    return frame.columns if nw.dependencies.is_polars_dataframe(frame) else nw.from_native(frame).columns
+
+
+def check_unique(labels: list[Any]) -> None:
+    if len(set(labels)) < len(labels):
+        repeated = [label for label, count in Counter(labels).items() if count > 1]
+        raise ValueError(f"More than one column is named {listing(repeated)}. Give each its own name.")
+
+
+def as_table(X: Any) -> Any:
+    """A frame, a canonical CSR matrix or a 2-D array, with at least one cell."""
+    if sparse.issparse(X):
+        if X.ndim == 2:
+            X = X.tocsr()
+            if not X.has_canonical_format:
+                X = X.copy()
+                X.sum_duplicates()
+    elif not is_frame(X):
+        if hasattr(X, "collect"):
+            raise TypeError(f"X is a {type(X).__name__}. Call its collect() first.")
+        if np.ma.isMaskedArray(X):
+            X = X.astype(float).filled(np.nan)
+        array = np.asarray(X)
+        # NumPy would turn the numbers in a list of mixed rows into text.
+        X = np.asarray(X, object) if array.dtype.kind == "U" and isinstance(X, list | tuple) else array
+    if len(X.shape) != 2:
+        raise ValueError(
+            f"X must be a table of rows and columns, but its shape is {X.shape}. Reshape your data with "
+            "X.reshape(-1, 1) if it is one column, or X.reshape(1, -1) if it is one row."
+        )
+    if 0 in X.shape:
+        what = "feature(s)" if X.shape[0] else "sample(s)"
+        raise ValueError(f"X is empty: it has 0 {what} (shape={X.shape}) while a minimum of 1 is required.")
+    return X
+
+
+def column_of(table: Any, label: Any) -> Any:
+    return table[:, label] if isinstance(table, np.ndarray) else table[label]
+
+
+def take_rows(table: Any, rows: Array) -> Any:
+    if isinstance(table, list):
+        return [table[row] for row in rows]
+    if isinstance(table, np.ndarray) or hasattr(table, "iloc"):
+        return table.take(rows, axis=0)
+    return (
+        table[rows] if sparse.issparse(table) else nw.from_native(table, allow_series=True)[rows].to_native()
+    )
+
+
+def take_columns(table: Any, columns: Array) -> Any:
+    if is_frame(table):
+        return nw.from_native(table)[:, columns.tolist()].to_native()
+    return table[:, columns]
+
+
+def with_donated(table: Any, columns: list[int], donors: Array) -> Any:
+    """A copy of a table in which some columns come from other rows."""
+    if is_pandas(table):
+        table = table.copy(deep=False)
+        for column in columns:
+            table.isetitem(column, table.iloc[:, column].array.take(donors))
+        return table
+    if is_frame(table):
+        frame = nw.from_native(table)
+        return frame.with_columns(frame[:, column][donors] for column in columns).to_native()
+    if sparse.issparse(table):
+        moved = np.isin(np.arange(table.shape[1]), columns).astype(float)
+        return (table @ sparse.diags_array(1 - moved) + (table @ sparse.diags_array(moved))[donors]).tocsr()
+    table = table.copy()
+    table[:, columns] = table[:, columns][donors]
+    return table

@@ -1,0 +1,81 @@
+"""The training rows, as a fitted model keeps them in memory."""
+
+import copy
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from oobforest.compiled.buffers import Array
+from oobforest.compiled.threads import slices
+from oobforest.data.errors import InfiniteCell
+from oobforest.data.fingerprints import hash_rows, hash_texts
+from oobforest.data.frames import is_frame, take_rows
+from oobforest.data.ranking import rank_sparse, rank_table
+from oobforest.data.ranks import Ranks, values_of
+from oobforest.data.schema import Schema
+
+
+class Table:
+    """A private copy of rows in any form, for members that are not ours."""
+
+    def __init__(self, rows: Any) -> None:
+        self.rows = copy.deepcopy(rows)
+        self.n_rows = count_rows(rows)
+
+    def take(self, positions: Array) -> Any:
+        return take_rows(self.rows, positions)
+
+    def hash_like(self, rows: Any) -> Array:
+        """Hashes of any rows, to compare with `hashes`."""
+        if sparse.issparse(rows) or (isinstance(rows, np.ndarray) and rows.dtype.kind in "biuf"):
+            return hash_rows(rows)
+        if is_frame(rows) and self.encoded is not None:
+            return hash_rows(self.encoded[0].encode(rows))
+        return hash_texts(np.asarray(rows, object).tolist())
+
+    @cached_property
+    def hashes(self) -> Array:
+        return self.hash_like(self.rows)
+
+    @cached_property
+    def encoded(self) -> tuple[Schema, Any] | None:
+        """The rows as a forest would read them, if it could."""
+        try:
+            return Schema.learn(self.rows)
+        except (TypeError, ValueError):
+            return None
+
+
+class RankedTable(Table):
+    def __init__(self, schema: Schema, matrix: Any, absent: Array | None, threads: int) -> None:
+        self.schema, self.n_rows = schema, matrix.shape[0]
+        try:
+            if sparse.issparse(matrix):
+                self.rows = matrix.astype(float)
+                self.ranks = rank_sparse(self.rows, absent)
+            else:
+                self.rows = self.ranks = rank_table(matrix, schema.level_counts(), absent, threads)
+        except InfiniteCell:
+            raise schema.infinity_error(matrix) from None
+
+    def take(self, positions: Array) -> Any:
+        return values_of(self.rows, positions) if isinstance(self.rows, Ranks) else self.rows[positions]
+
+    @cached_property
+    def hashes(self) -> Array:
+        stretches = slices(
+            self.n_rows, 1 + 2**20 // self.schema.n_columns if isinstance(self.rows, Ranks) else self.n_rows
+        )
+        return np.concatenate([hash_rows(self.take(np.arange(s.start, s.stop))) for s in stretches])
+
+    @property
+    def encoded(self) -> tuple[Schema, Any]:  # type: ignore[override]
+        return self.schema, self.take(np.arange(self.n_rows))
+
+
+def count_rows(rows: Any) -> int:
+    if isinstance(rows, Ranks):
+        return rows.n_rows
+    return rows.shape[0] if hasattr(rows, "shape") else len(rows)

@@ -1,0 +1,86 @@
+"""One tree, for people to read."""
+
+from typing import Any
+
+import numpy as np
+
+from oobforest.data.errors import listing
+from oobforest.estimators.forest_committee import Forest
+from oobforest.oob import plots
+from oobforest.oob.results import figure, plain
+
+
+def _conditions(forest: Forest, node: int) -> tuple[str, str]:
+    """What sends a row left, and what right."""
+    tree, schema = forest.first_structure, forest.schema
+    column, threshold = tree.feature[node], tree.threshold[node]
+    name = plain(schema.names[column])
+    if tree.is_categorical[node]:
+        goes_left = tree.levels_left(node)
+        sides = [
+            [level for level, left in zip(schema.levels[column], goes_left, strict=True) if left == side]
+            for side in (True, False)
+        ]
+        left, right = (f"{name} in {listing(levels)}" if levels else f"{name} is missing" for levels in sides)
+        return left, right
+    if threshold == np.inf:
+        return f"{name} is known", f"{name} is missing"
+    shown = np.datetime64(int(threshold), "s") if column in schema.dates else f"{threshold:.10g}"
+    return f"{name} < {shown}", f"{name} >= {shown}"
+
+
+def _verdict(forest: Forest, node: int) -> str:
+    tree = forest.first_structure
+    said = ", ".join(map(figure, forest.target.predictions(tree.estimates[[node]]).ravel()))
+    share = (
+        f"{tree.estimates[node].max():.0%} of "
+        if forest.target.classes and forest.target.outputs == 1
+        else ""
+    )
+    return f"{said} ({share}{tree.n_node_samples[node]:,} row{'s' * (tree.n_node_samples[node] > 1).item()})"
+
+
+def write_tree(forest: Forest, max_depth: int) -> str:
+    tree, lines, waiting = forest.first_structure, [], [(0, 0, "all rows")]
+    while waiting:
+        node, depth, condition = waiting.pop()
+        left = tree.children_left[node]
+        lines.append(
+            f"{'|   ' * depth}{condition}: {_verdict(forest, node)}{' ...' if left > 0 and depth == max_depth else ''}"
+        )
+        if left > 0 and depth < max_depth:
+            waiting += [(left + side, depth + 1, _conditions(forest, node)[side]) for side in (1, 0)]
+    return "\n".join(lines)
+
+
+def draw_tree(forest: Forest, ax: Any, max_depth: int) -> Any:
+    """The root is on the left, so that text has room however many leaves there are."""
+    tree, depths = forest.first_structure, forest.first_structure.compute_node_depths() - 1
+    last = min(max_depth, tree.max_depth)
+    ends = np.count_nonzero((depths == last) | ((depths < last) & (tree.children_left < 0)))
+    ax, heights = plots.axes(ax, max(2.0, 0.55 * ends), width=2.3 * (last + 1)), iter(range(ends))
+    box = {"boxstyle": "round", "facecolor": "#eaf2fa", "edgecolor": plots.BLUE}
+
+    def place(node: int, condition: str) -> float:
+        left, depth = tree.children_left[node], depths[node]
+        below = (
+            [place(left + side, _conditions(forest, node)[side]) for side in (0, 1)]
+            if left > 0 and depth < last
+            else []
+        )
+        height = float(np.mean(below)) if below else next(heights)
+        for child in below:
+            ax.plot(
+                [depth, depth + 0.5, depth + 0.5, depth + 1],
+                [height, height, child, child],
+                color=plots.GREY,
+                linewidth=1,
+            )
+        text = f"{plots.literal(condition, 36)}\n{plots.literal(_verdict(forest, node), 36)}"
+        ax.text(depth, height, text, ha="center", va="center", fontsize=8, bbox=box)
+        return height
+
+    place(0, "all rows")
+    ax.set(xlim=(-0.5, last + 0.5), ylim=(ends - 0.5, -0.5))
+    ax.set_axis_off()
+    return ax

@@ -1,0 +1,253 @@
+"""Fitting many members on bags: the one path that forests and bagging share."""
+
+import copy
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from oobforest.compiled.buffers import Array
+from oobforest.data.frames import is_partitioned
+from oobforest.data.limits import check_memory
+from oobforest.data.tables import Table, count_rows
+from oobforest.data.targets import Target
+from oobforest.estimators.base import Classifier, Model, Regressor
+from oobforest.estimators.parameters import check_parameters, choose_seed, weigh_classes
+from oobforest.estimators.progress import progress
+from oobforest.oob.committee import Committee, Training
+from oobforest.oob.outofbag import OutOfBag, RowsNotKept
+from oobforest.oob.stopping import CHECKS, has_settled
+from oobforest.sampling.bags import Recipe
+from oobforest.sampling.design import Design
+from oobforest.sampling.samplers import Fixed, Sampler
+
+NO_JURIES = (
+    "every member was trained on every row. Fit with bootstrap=True, or with a sampler such as Subsample()"
+)
+MIXED_BAGS = "warm_start added members on other rows, weights or bags than the earlier ones had. Fit afresh"
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Ensemble(Model):
+    n_estimators: int | str = field(default=100, kw_only=False)
+    bootstrap: bool = True
+    max_samples: float | None = None
+    sampler: Sampler | None = None
+    oob_score: Any = False
+    warm_start: bool = False
+    n_jobs: int | None = None
+    random_state: Any = None
+    verbose: int = 0
+
+    __metadata_request__fit: ClassVar = {"groups": True, "time": True}
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        groups: Any = None,
+        time: Any = None,
+        client: Any = None,
+    ) -> Self:
+        """Fit the members.
+
+        Args:
+            X: An array, a sparse matrix, or a pandas, polars or Arrow table. Forests also take a Dask DataFrame.
+            y: The target: one column, or several.
+            sample_weight: Weighs the bags and the out-of-bag scores. A row of weight 0 is absent.
+            groups: Each row's patient, customer or other entity. No member judges a group that it has seen.
+            time: Each row's date or number. Members judge only blocks of time that they have not seen.
+            client: A Dask client, on whose workers the members are fitted.
+        """
+        self._check()
+        if is_partitioned(X):
+            return self._fit_partitions(X, y, sample_weight, groups, time, client)
+        if self.warm_start and self.__sklearn_is_fitted__():
+            oob, mixed = self._resume(X, y, sample_weight, groups, time)
+        else:
+            oob, mixed = (
+                self._open(*self._read(X, y, sample_weight, groups, time), choose_seed(self.random_state)),
+                False,
+            )
+        return self._complete(oob, client, mixed)
+
+    @property
+    def oob_(self) -> OutOfBag:
+        """What the juries say: scores, intervals, coverage and each row's prediction."""
+        if self._fitted and self._oob is None:
+            raise RowsNotKept(f"This model has no out-of-bag rows: {self._why_no_oob}.")
+        assert self._oob is not None
+        return self._oob
+
+    @property
+    def oob_score_(self) -> float:
+        """Accuracy or R² on the covered rows, or the result of the function given as `oob_score`."""
+        return self.oob_.score() if self._fitted and self._own_score is None else self._own_score
+
+    @property
+    def estimators_samples_(self) -> list[Array]:
+        """For each member, the positions of the rows in its bag, repeated as often as they were drawn."""
+        if self._fitted and self._why_no_oob == NO_JURIES:
+            return [np.arange(self._n_rows)] * len(self._committee)
+        bags = self.oob_.training.bags
+        counts = (bags.draw(range(member, member + 1))[0] for member in range(len(self._committee)))
+        return [np.repeat(np.arange(bags.n_rows), np.maximum(bag, 0)) for bag in counts]
+
+    # What a kind of ensemble supplies.
+
+    def _fit_partitions(
+        self, X: Any, y: Any, sample_weight: Any, groups: Any, time: Any, client: Any
+    ) -> Self:
+        raise TypeError("Only forests fit on a Dask DataFrame. For bagging, compute() it and pass client=.")
+
+    def _learn_table(self, X: Any, design: Callable[[int], Design]) -> Table:
+        raise NotImplementedError
+
+    def _empty_committee(self, table: Any, target: Target) -> Committee:
+        raise NotImplementedError
+
+    def _add_members(self, oob: OutOfBag, size: int, client: Any, advance: Callable[[int], None]) -> None:
+        raise NotImplementedError
+
+    # The steps of a fit. None touches the model until the last, so a failed fit loses nothing.
+
+    def _check(self) -> None:
+        check_parameters(self, self._classifies)
+        if self.sampler is not None and self.max_samples is not None:
+            raise ValueError(
+                "sampler and max_samples both decide the bags. Give only one; Subsample takes a fraction."
+            )
+
+    def _read(
+        self, X: Any, y: Any, sample_weight: Any, groups: Any, time: Any
+    ) -> tuple[Table, Target, Array, Design]:
+        designs: list[Design] = []
+
+        def design(n_rows: int) -> Design:
+            designs.append(Design.read(n_rows, sample_weight, groups, time))
+            return designs[0]
+
+        table = self._learn_table(X, design)
+        return table, *Target.learn(y, table.n_rows, self._classifies), designs[0]
+
+    def _open(self, table: Table, target: Target, y: Array, design: Design, seed: int) -> OutOfBag:
+        class_weights = weigh_classes(getattr(self, "class_weight", None), target, y, design.weights)
+        size = None if self.max_samples is None else np.asarray(self.max_samples).item()
+        recipe = Recipe(seed, copy.deepcopy(self.sampler), bool(self.bootstrap), size, class_weights)
+        return OutOfBag(self._empty_committee(table, target), Training(table, target, y, design, recipe))
+
+    def _resume(self, X: Any, y: Any, sample_weight: Any, groups: Any, time: Any) -> tuple[OutOfBag, bool]:
+        committee, design = self._fitted, Design.read(count_rows(X), sample_weight, groups, time)
+        table, target = committee.keep(X, design.absent), committee.target
+        oob = self._open(table, target, target.encode(y, table.n_rows), design, self._seed)
+        oob.extend(committee)
+        if self._oob is None:
+            return oob, oob.training.bags.leaves_rows_out or self._why_no_oob == MIXED_BAGS
+        old, new = self._oob.training if self._oob.has_rows else self._oob.summary, oob.training
+        same_bags = old.design.matches(new.design) and old.recipe.describe() == new.recipe.describe()
+        return oob, not (same_bags and old.fingerprint == new.fingerprint)
+
+    def _planned_sizes(self, oob: OutOfBag) -> list[int]:
+        """The sizes at which growth may stop."""
+        wanted, draws = self.n_estimators, oob.training.bags.draws
+        if isinstance(self.sampler, Fixed) and draws is not None:
+            if wanted in ("auto", type(self).n_estimators):
+                return [len(draws)]
+            if int(wanted) > len(draws):
+                raise ValueError(f"n_estimators is {wanted}, but Fixed was given only {len(draws)} draws.")
+        if wanted == "auto":
+            return [size for size in CHECKS if size > len(oob.committee)] or [len(oob.committee)]
+        if int(wanted) < len(oob.committee):
+            raise ValueError(
+                f"n_estimators={wanted} must be larger or equal to len(estimators_)={len(oob.committee)} when warm_start==True."
+            )
+        check_memory(
+            int(wanted) * (200 + oob.training.table.n_rows / 8), f"{wanted:,} members", "Lower n_estimators."
+        )
+        return [int(wanted)]
+
+    def _complete(self, oob: OutOfBag, client: Any = None, mixed: bool = False) -> Self:
+        lack = MIXED_BAGS if mixed else None if oob.training.bags.leaves_rows_out else NO_JURIES
+        if lack and (self.oob_score or self.n_estimators == "auto"):
+            raise ValueError(
+                f"{'oob_score' if self.oob_score else 'n_estimators=auto'} needs out-of-bag rows, but {lack}."
+            )
+        sizes = self._planned_sizes(oob)
+        if self.warm_start and self.__sklearn_is_fitted__() and sizes == [len(self._committee)]:
+            warnings.warn(
+                "Warm-start fitting without increasing n_estimators does not fit new members.", stacklevel=3
+            )
+            return self
+        with progress(
+            "Fitting", sizes[0] - len(oob.committee) if len(sizes) == 1 else None, self.verbose > 0
+        ) as advance:
+            for size in sizes:
+                if size > len(oob.committee):
+                    self._add_members(oob, size, client, advance)
+                if len(sizes) > 1 and has_settled(oob):
+                    break
+        own_score = None
+        if callable(self.oob_score):
+            target = oob.committee.target
+            own_score = self.oob_score(target.decode(oob.truth.y), target.predictions(oob.judged))
+        elif self.oob_score and oob.coverage < 1:
+            message = f"Only {oob.coverage:.1%} of the rows have a jury, and oob_score_ covers those alone. Fit more members."
+            warnings.warn(message, stacklevel=3)
+        self._settle(
+            oob.committee,
+            None if lack else oob,
+            lack,
+            oob.training.recipe.seed,
+            oob.training.table.n_rows,
+            own_score,
+        )
+        return self
+
+    def _settle(
+        self,
+        committee: Committee,
+        oob: OutOfBag | None,
+        lack: str | None,
+        seed: int,
+        n_rows: int,
+        own_score: Any,
+    ) -> None:
+        self._take(committee)
+        self._oob, self._why_no_oob, self._own_score = oob, lack, own_score
+        self._seed, self._n_rows, self.n_estimators_ = seed, n_rows, len(committee)
+
+
+class EnsembleClassifier(Classifier, Ensemble):
+    @property
+    def oob_decision_function_(self) -> Array:
+        """Each row's out-of-bag probabilities, or NaN; with several outputs, rows by classes by outputs."""
+        probabilities = self.oob_.probabilities
+        if self.n_outputs_ == 1:
+            return probabilities
+        most = max(part.shape[1] for part in probabilities)
+        return np.dstack([np.pad(part, ((0, 0), (0, most - part.shape[1]))) for part in probabilities])
+
+    def predict_set(self, X: Any, level: float = 0.9) -> Array:
+        """Rows by `classes_`: a set of classes that holds the true one for about `level` of new rows. Never empty."""
+        return self.oob_.conformal.sets(self._estimates(X), level)
+
+
+class EnsembleRegressor(Regressor, Ensemble):
+    @property
+    def oob_prediction_(self) -> Array:
+        """Each row's out-of-bag prediction, or NaN."""
+        return self.oob_.predictions
+
+    def predict_interval(self, X: Any, level: float = 0.9) -> Array:
+        """Rows by (low, high): bounds that hold the target for about `level` of new rows, wider where it is noisier."""
+        return self._with_interval(X, level)[1]
+
+    def _with_interval(self, X: Any, level: float) -> tuple[Array, Array]:
+        conformal = self.oob_.conformal
+        votes = self._poll(X, conformal.centre)
+        estimates = self._committee.estimates(votes)
+        return estimates[:, 0], conformal.intervals(estimates, self._committee.spreads(votes), level)

@@ -1,0 +1,167 @@
+"""A fitted forest: its trees, and what it knows of its table."""
+
+import copy
+import itertools
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from oobforest.compiled.buffers import Array
+from oobforest.compiled.threads import count_threads, in_order, slices
+from oobforest.data.errors import InfiniteCell
+from oobforest.data.ranks import Ranks
+from oobforest.data.schema import Schema
+from oobforest.data.tables import RankedTable
+from oobforest.data.targets import Response, Target
+from oobforest.estimators.cluster import spread_members
+from oobforest.oob.committee import Committee, Training
+from oobforest.sampling.bags import Bags, pack_juries
+from oobforest.storage.packing import pack_trees, unpack_trees
+from oobforest.trees.credit import debiased_credit
+from oobforest.trees.nodes import Trees
+from oobforest.trees.nursery import grow_trees, join
+from oobforest.trees.predict import collect_votes, leaves_reached
+from oobforest.trees.state import Rules
+from oobforest.trees.structure import TreeStructure
+from oobforest.trees.votes import Votes
+from oobforest.trees.walk import EVERYONE, Juries
+
+
+class Forest(Committee):
+    schema: Schema
+    trees: Trees
+
+    def __init__(
+        self, schema: Schema, target: Target, n_jobs: int | None = None, trees: Trees | None = None
+    ) -> None:
+        self.schema, self.target, self.n_jobs, self._size = schema, target, n_jobs, 0
+        self.debiased: Array | None = None  # each column's credit, once it is known
+        self.views: list[Any] = []  # each tree as an estimator, once asked for
+        if trees is not None:
+            self.trees, self._size = trees, len(trees)
+
+    def __len__(self) -> int:
+        return self._size
+
+    @property
+    def names(self) -> list[str]:
+        return self.schema.names
+
+    def read(self, X: Any, model: str = "the model") -> Any:
+        return self.schema.encode(X, model)
+
+    def keep(self, X: Any, absent: Array | None) -> RankedTable:
+        return RankedTable(self.schema, self.read(X), absent, count_threads(self.n_jobs))
+
+    def collect(self, members: range, rows: Any, votes: Votes, juries: Juries = EVERYONE) -> None:
+        try:
+            collect_votes(self.trees, members, rows, votes, self.n_jobs, juries)
+        except InfiniteCell:
+            raise self.schema.infinity_error(rows) from None
+
+    def leaves(self, rows: Any) -> Array:
+        """Trees by rows."""
+        try:
+            return leaves_reached(self.trees, rows, self.n_jobs)
+        except InfiniteCell:
+            raise self.schema.infinity_error(rows) from None
+
+    def member(self, number: int) -> "Forest":
+        return Forest(self.schema, self.target, self.n_jobs, self.trees.part(range(number, number + 1)))
+
+    @cached_property
+    def first_structure(self) -> TreeStructure:
+        return next(self.structures())
+
+    def structures(self) -> Iterator[TreeStructure]:
+        return (TreeStructure(self.member(number).trees, self.target) for number in range(len(self)))
+
+    def grown(
+        self,
+        training: Training,
+        rules: Rules,
+        size: int,
+        client: Any = None,
+        advance: Callable[[int], None] = bool,
+    ) -> tuple["Forest", Array]:
+        """A forest of this size that starts with these trees, and the juries of the new ones."""
+        assert isinstance(training.table, RankedTable)
+        job = Job(training.table.ranks, self.target.response(training.y), rules, training.bags)
+        members, pieces = range(len(self), size), []
+
+        def parts() -> Iterator[Trees]:
+            if client is None:
+                work = job.grow(members, count_threads(self.n_jobs))
+            else:
+                work = spread_members(client, Job.grow_whole, job, members)
+            for part, bits in work:
+                pieces.append(bits)
+                advance(len(part))
+                yield part
+
+        trees = join(itertools.chain([self.trees] if len(self) else [], parts()), size)
+        return Forest(self.schema, self.target, self.n_jobs, trees), np.concatenate(pieces)
+
+    def credit_on_juries(self, rows: Any, y: Array, juries: Juries, weightings: Array) -> Array:
+        """Each column's debiased credit, under each weighting of the rows."""
+        response, total = self.target.response(y), np.zeros((len(weightings), self.schema.n_columns))
+        centre = float(y[weightings[0] > 0].mean()) if self.target.classes is None else 0.0
+        threads = count_threads(self.n_jobs) if len(self.trees.nodes) > 10**5 else 1
+        for batch in slices(len(self), max(8, 2**22 // len(y))):
+            chosen = Juries.of(juries.bits[batch.start : batch.stop])
+            leaves = leaves_reached(self.trees.part(batch), rows, self.n_jobs, chosen)
+            pairs = zip((self.member(number).trees for number in batch), leaves, strict=True)
+            total += sum(
+                in_order(lambda pair: debiased_credit(*pair, weightings, response, centre), pairs, threads)
+            )
+        return total / len(self)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return unpack_forest, (self.schema, self.target, self.n_jobs, pack_trees(self.trees), self.debiased)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Forest":
+        twin = Forest(
+            self.schema, copy.deepcopy(self.target, memo), self.n_jobs, self.trees
+        )  # trees never change
+        twin.debiased = self.debiased
+        return twin
+
+
+def unpack_forest(
+    schema: Schema, target: Target, n_jobs: int | None, arrays: dict[str, Array], debiased: Array | None
+) -> Forest:
+    forest = Forest(schema, target, n_jobs, unpack_trees(arrays, schema.level_counts(), target.width))
+    forest.debiased = debiased
+    return forest
+
+
+@dataclass
+class Job:
+    """All that growing needs, on this machine or another."""
+
+    ranks: Ranks
+    response: Response
+    rules: Rules
+    bags: Bags
+
+    def grow(self, members: range, threads: int) -> Iterator[tuple[Trees, Array]]:
+        juries: dict[int, Array] = {}
+
+        def draw(some: range) -> Array:
+            bags = self.bags.draw(some)
+            juries[some.start] = pack_juries(bags)
+            return bags
+
+        first = members.start
+        for part in grow_trees(self.ranks, self.response, self.rules, draw, members, threads):
+            yield part, juries.pop(first)
+            first += len(part)
+
+    def grow_whole(self, members: range) -> tuple[Trees, Array]:
+        parts = grow_trees(self.ranks, self.response, self.rules, self.bags.draw, members, 1)
+        return join(parts, len(members)), np.concatenate(
+            [pack_juries(self.bags.draw(range(m, m + 1))) for m in members]
+        )

@@ -1,0 +1,104 @@
+"""Single decision trees."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+from sklearn.base import clone
+from sklearn.utils import Bunch, metadata_routing
+
+from oobforest.compiled.buffers import Array
+from oobforest.data.schema import Schema
+from oobforest.data.tables import RankedTable
+from oobforest.data.targets import Target
+from oobforest.estimators.base import Classifier, Regressor
+from oobforest.estimators.drawing import draw_tree, write_tree
+from oobforest.estimators.forest_committee import Forest
+from oobforest.estimators.parameters import (
+    check_parameters,
+    choose_seed,
+    count_features,
+    make_rules,
+    weigh_classes,
+)
+from oobforest.estimators.tree_model import TreeModel
+from oobforest.oob.committee import Training
+from oobforest.sampling.bags import Recipe
+from oobforest.sampling.design import Design
+from oobforest.trees.structure import TreeStructure
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class DecisionTree(TreeModel):
+    splitter: str = "best"
+
+    __metadata_request__fit: ClassVar = {"check_input": metadata_routing.UNUSED}
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, check_input: bool = True) -> Self:
+        """Grow the tree on every row. Input is always checked, whatever `check_input` says."""
+        check_parameters(self, self._classifies)
+        schema, matrix = Schema.learn(X, self.categorical_features)
+        design = Design.read(matrix.shape[0], sample_weight)
+        target, values = Target.learn(y, design.n_rows, self._classifies)
+        class_weights = weigh_classes(getattr(self, "class_weight", None), target, values, design.weights)
+        recipe = Recipe(choose_seed(self.random_state), replace=False, class_weights=class_weights)
+        training = Training(RankedTable(schema, matrix, design.absent, 1), target, values, design, recipe)
+        rules = make_rules(self, schema, target, values, recipe.seed, training.bags.split_weights)
+        self._take(Forest(schema, target, 1).grown(training, rules, 1)[0])
+        return self
+
+    @property
+    def tree_(self) -> TreeStructure:
+        """The nodes as read-only arrays, under scikit-learn's names."""
+        return self._fitted.first_structure
+
+    @property
+    def feature_importances_(self) -> Array:
+        """Each column's share of the drop in impurity. A single tree has no jury to check it against."""
+        return self._impurity_importances()
+
+    @property
+    def max_features_(self) -> int:
+        return count_features(self.max_features, self._fitted.schema.n_columns)
+
+    def apply(self, X: Any) -> Array:
+        """The node of `tree_` in which each row ends."""
+        return self._leaves(X)[0]
+
+    def decision_path(self, X: Any) -> Any:
+        """A sparse matrix of rows by nodes, with 1 where a row passes."""
+        return self.tree_.paths_to(self.apply(X))
+
+    def get_depth(self) -> int:
+        return self.tree_.max_depth
+
+    def get_n_leaves(self) -> int:
+        return self.tree_.n_leaves
+
+    def cost_complexity_pruning_path(self, X: Any, y: Any, sample_weight: Any = None) -> Bunch:
+        """The `ccp_alphas` at which a tree on these rows loses a branch, and its `impurities` then."""
+        alphas, impurities = (
+            clone(self).set_params(ccp_alpha=0.0).fit(X, y, sample_weight).tree_.pruning_path()
+        )
+        return Bunch(ccp_alphas=alphas, impurities=impurities)
+
+    def to_text(self, max_depth: int = 10) -> str:
+        """The tree as indented rules."""
+        return write_tree(self._fitted, max_depth)
+
+    def plot(self, ax: Any = None, max_depth: int = 3) -> Any:
+        """Draw the top of the tree, and return the axes."""
+        return draw_tree(self._fitted, ax, max_depth)
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class DecisionTreeClassifier(Classifier, DecisionTree):
+    """A classification tree, with scikit-learn's parameters and `categorical_features`."""
+
+    class_weight: Any = None
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class DecisionTreeRegressor(Regressor, DecisionTree):
+    """A regression tree, with scikit-learn's parameters and `categorical_features`."""
+
+    criterion: str = "squared_error"

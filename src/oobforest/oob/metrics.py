@@ -1,0 +1,267 @@
+"""Scores of estimates, by name or by a scikit-learn scorer."""
+
+import functools
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils import ClassifierTags, RegressorTags
+
+from oobforest.compiled.buffers import Array
+from oobforest.data.errors import suggestion
+from oobforest.data.targets import Target
+
+
+@dataclass(frozen=True, eq=False)
+class Truth:
+    """Rows to be scored."""
+
+    target: Target
+    y: Array
+    weights: Array
+
+    @classmethod
+    def of(cls, target: Target, y: Array, weights: Array | None = None) -> "Truth":
+        return cls(target, y, np.ones(len(y)) if weights is None else weights)
+
+    def take(self, rows: Array) -> "Truth":
+        return Truth(self.target, self.y[rows], self.weights[rows])
+
+    def mean(self, values: Array) -> Any:
+        # Not a matrix product, whose sum would depend on the number of threads.
+        return np.einsum("i,i...->...", self.weights, values) / self.weights.sum()
+
+    @functools.cached_property
+    def channels(self) -> Array:
+        return self.y.astype(np.intp)
+
+    @functools.cached_property
+    def variances(self) -> Array:
+        shifted = self.y - self.y[0]
+        return self.mean((shifted - self.mean(shifted)) ** 2)
+
+    def baseline(self) -> Array:
+        """The estimates of a model that knows no features."""
+        if self.target.classes is None:
+            best = self.mean(self.y)
+        else:
+            weights = np.repeat(self.weights, self.target.outputs)
+            best = np.bincount(self.channels.ravel(), weights, self.target.channels) / self.weights.sum()
+        return np.broadcast_to(best, (len(self.y), len(best)))
+
+
+@dataclass(frozen=True)
+class Metric:
+    """Either a function of the mean of the rows' losses, or a function of all rows at once."""
+
+    name: str
+    higher_is_better: bool
+    for_classes: bool = True
+    loss: Callable[[Truth, Array, Array], Array] | None = None  # of some rows' targets and estimates
+    from_loss: Callable[[float], float] = float
+    whole: Callable[[Truth, Array], float] | None = None
+    is_share: bool = False  # lies between 0 and 1
+
+    def __call__(self, truth: Truth, estimates: Array) -> float:
+        if self.whole is not None:
+            return float(self.whole(truth, estimates))
+        return self.from_loss(float(truth.mean(self.losses(truth, estimates))))
+
+    def losses(self, truth: Truth, estimates: Array, rows: Array | None = None) -> Array:
+        assert self.loss is not None
+        y = truth.channels if self.for_classes else truth.y
+        return self.loss(truth, y if rows is None else y[rows], estimates)
+
+    @property
+    def sign(self) -> int:
+        return 1 if self.higher_is_better else -1
+
+
+def _miss(truth: Truth, y: Array, estimates: Array) -> Array:
+    return (truth.target.likeliest(estimates) != y).any(axis=1).astype(float)
+
+
+def _log_loss(truth: Truth, y: Array, estimates: Array) -> Array:
+    return -np.log(np.maximum(np.take_along_axis(estimates, y, 1), np.finfo(float).eps)).mean(axis=1)
+
+
+def _brier(truth: Truth, y: Array, estimates: Array) -> Array:
+    """As in scikit-learn: of the second of two classes, or summed over more."""
+    if truth.target.width == 1:
+        return (estimates[:, 0] - (y[:, 0] == 0)) ** 2
+    hits = np.take_along_axis(estimates, y, 1).sum(axis=1)
+    return np.maximum(np.einsum("ij,ij->i", estimates, estimates) - 2 * hits + y.shape[1], 0) / y.shape[1]
+
+
+def _squared(truth: Truth, y: Array, estimates: Array) -> Array:
+    return ((estimates - y) ** 2).mean(axis=1)
+
+
+def _absolute(truth: Truth, y: Array, estimates: Array) -> Array:
+    return np.abs(estimates - y).mean(axis=1)
+
+
+def _unexplained(truth: Truth, y: Array, estimates: Array) -> Array:
+    varies = truth.variances > 0
+    shares = (estimates - y) ** 2 / np.where(varies, truth.variances, 1)
+    return (shares if varies.all() else np.where(varies, shares, ~np.isclose(estimates, y, atol=0))).mean(
+        axis=1
+    )
+
+
+def _class_totals(truth: Truth, estimates: Array) -> tuple[Array, Array, Array]:
+    """Per class, the weight of the hits, of the rows that have it, and of the rows that are given it."""
+    y, said, size = truth.channels.ravel(), truth.target.likeliest(estimates).ravel(), truth.target.channels
+    weights = np.repeat(truth.weights, truth.target.outputs)
+    return (
+        np.bincount(y, weights * (y == said), size),
+        np.bincount(y, weights, size),
+        np.bincount(said, weights, size),
+    )
+
+
+def _balanced_accuracy(truth: Truth, estimates: Array) -> float:
+    hits, actual, _ = _class_totals(truth, estimates)
+    return float(np.mean(hits[actual > 0] / actual[actual > 0]))
+
+
+def _hit_rate(share_of_actual: float) -> Callable[[Truth, Array], float]:
+    """Precision at 0, F1 at ½ and recall at 1: of the second of two classes, or averaged over more."""
+
+    def score(truth: Truth, estimates: Array) -> float:
+        hits, actual, said = _class_totals(truth, estimates)
+        base = share_of_actual * actual + (1 - share_of_actual) * said
+        rates = hits / np.where(base > 0, base, 1)
+        return rates[-1] if truth.target.width == 1 else rates[actual + said > 0].mean()
+
+    return score
+
+
+def hits_above(positive: Array, scores: Array, weights: Array) -> tuple[Array, Array, Array]:
+    """Each distinct score from the top, and the weight of positive and of negative rows at or above it."""
+    distinct, places = np.unique(-scores, return_inverse=True)
+    return (
+        -distinct,
+        np.bincount(places, weights * positive).cumsum(),
+        np.bincount(places, weights * ~positive).cumsum(),
+    )
+
+
+def _area_under_roc(true: Array, false: Array) -> float:
+    return np.trapezoid(np.append(0, true / true[-1]), np.append(0, false / false[-1])).item()
+
+
+def _mean_precision(true: Array, false: Array) -> float:
+    return np.sum(np.diff(true, prepend=0) * true / np.maximum(true + false, 1e-300)) / true[-1]
+
+
+def _ranking(area: Callable[[Array, Array], float]) -> Callable[[Truth, Array], float]:
+    """Of the second of two classes, or the mean of each class against the rest."""
+
+    def score(truth: Truth, estimates: Array) -> float:
+        areas = []
+        for channel in range(truth.target.channels - truth.target.width, truth.target.channels):
+            _, true, false = hits_above(
+                (truth.channels == channel).any(axis=1), estimates[:, channel], truth.weights
+            )
+            if true[-1] and false[-1]:
+                areas.append(area(true, false))
+        return float(np.mean(areas)) if areas else math.nan
+
+    return score
+
+
+def _complement(loss: float) -> float:
+    return 1 - loss
+
+
+METRICS = {
+    metric.name: metric
+    for metric in (
+        Metric("accuracy", True, loss=_miss, from_loss=_complement, is_share=True),
+        Metric("error", False, loss=_miss, is_share=True),
+        Metric("balanced_accuracy", True, whole=_balanced_accuracy, is_share=True),
+        Metric("log_loss", False, loss=_log_loss),
+        Metric("brier", False, loss=_brier),
+        Metric("roc_auc", True, whole=_ranking(_area_under_roc), is_share=True),
+        Metric("average_precision", True, whole=_ranking(_mean_precision), is_share=True),
+        Metric("precision", True, whole=_hit_rate(0), is_share=True),
+        Metric("recall", True, whole=_hit_rate(1), is_share=True),
+        Metric("f1", True, whole=_hit_rate(0.5), is_share=True),
+        Metric("mse", False, False, _squared),
+        Metric("rmse", False, False, _squared, math.sqrt),
+        Metric("mae", False, False, _absolute),
+        Metric("r2", True, False, _unexplained, _complement),
+    )
+}
+
+
+def squared_loss(target: Target) -> Metric:
+    """The smooth default, by which small differences show."""
+    return METRICS["mse" if target.classes is None else "brier"]
+
+
+def find_metric(metric: Any, target: Target) -> Metric:
+    """None is accuracy or R²."""
+    if isinstance(metric, Metric):
+        return metric
+    if metric is None:
+        metric = "r2" if target.classes is None else "accuracy"
+    if isinstance(metric, str) and metric in METRICS:
+        if METRICS[metric].for_classes != (target.classes is not None):
+            others = [
+                name for name, known in METRICS.items() if known.for_classes != METRICS[metric].for_classes
+            ]
+            task = "regression" if target.classes is None else "classification"
+            raise ValueError(
+                f"The metric {metric!r} does not apply to {task}. Choose from {', '.join(others)}."
+            )
+        return METRICS[metric]
+    from sklearn import metrics
+
+    if not callable(metric) and metric not in metrics.get_scorer_names():
+        raise ValueError(
+            f"There is no metric named {metric!r}. {suggestion(metric, [*METRICS, *metrics.get_scorer_names()])}"
+        )
+    if getattr(metric, "__module__", "").startswith("sklearn.metrics") and hasattr(metric, "__name__"):
+        raise ValueError(
+            f"{metric.__name__} is not a scorer. Give its name as text, or wrap it in make_scorer."
+        )
+    scorer = metrics.get_scorer(metric)
+
+    def score(truth: Truth, estimates: Array) -> float:
+        weighted = {"sample_weight": truth.weights} if np.ptp(truth.weights) else {}
+        return scorer(
+            _Answers(target, estimates),
+            np.arange(len(estimates))[:, None],
+            target.decode(truth.y),
+            **weighted,
+        )
+
+    return Metric(
+        metric if isinstance(metric, str) else getattr(metric, "__name__", repr(metric)), True, whole=score
+    )
+
+
+class _Answers(BaseEstimator):
+    """Stands in for a model before a scorer. Its "table" is the rows' positions."""
+
+    def __init__(self, target: Target, estimates: Array) -> None:
+        self.target, self.estimates = target, estimates
+        if target.classes is not None:
+            self.classes_ = target.classes[0] if target.outputs == 1 else target.classes
+            self.predict_proba = lambda X: target.probabilities(estimates[X[:, 0]])
+
+    def predict(self, X: Array) -> Array:
+        return self.target.predictions(self.estimates[X[:, 0]])
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        if self.target.classes is None:
+            tags.estimator_type, tags.regressor_tags = "regressor", RegressorTags()
+        else:
+            tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags()
+        return tags

@@ -1,0 +1,150 @@
+"""Pictures of out-of-bag predictions, and the look that all plots share."""
+
+from typing import Any
+
+import numpy as np
+
+from oobforest.compiled.buffers import Array
+from oobforest.oob.metrics import METRICS, Truth, hits_above
+from oobforest.oob.results import plain
+
+BLUE, ORANGE, GREY = "#1f6fb2", "#d9731a", "#8a8f98"
+_MOST_CLASSES = 30
+_MOST_POINTS = 5000
+
+
+def axes(ax: Any, height: float = 4.0, width: float = 6.4, **labels: str) -> Any:
+    if ax is None:
+        import matplotlib.pyplot as plt
+
+        _, ax = plt.subplots(figsize=(width, height), layout="constrained")
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.set(**{key: literal(text, 90) for key, text in labels.items()})
+    return ax
+
+
+def literal(text: Any, most: int = 28) -> str:
+    """Users' text, shortened, and kept from being read as mathematics."""
+    text = plain(text)
+    return (text if len(text) <= most else text[: most - 1] + "…").replace("$", r"\$")
+
+
+def reliability_bins(truth: Truth, estimates: Array, n_bins: int = 10) -> tuple[Array, Array, Array]:
+    """Per bin of equal count: its weight, the mean probability, and how often the event happened.
+
+    The event is the second of two classes, or else that the likeliest class is right.
+    """
+    said = (
+        np.full(len(estimates), estimates.shape[1] - 1)
+        if truth.target.width == 1
+        else estimates.argmax(axis=1)
+    )
+    chance, happened = estimates[np.arange(len(said)), said], truth.channels[:, 0] == said
+    bins = np.unique(
+        np.searchsorted(np.quantile(chance, np.arange(1, n_bins) / n_bins), chance), return_inverse=True
+    )[1]
+    weights = np.bincount(bins, truth.weights)
+    return (
+        weights,
+        np.bincount(bins, truth.weights * chance) / weights,
+        np.bincount(bins, truth.weights * happened) / weights,
+    )
+
+
+def _class_names(truth: Truth) -> Array:
+    assert truth.target.classes is not None
+    return truth.target.classes[0]
+
+
+def reliability(truth: Truth, estimates: Array, ax: Any, label: str | None = None, colour: str = BLUE) -> Any:
+    event = f"'{_class_names(truth)[-1]}'" if truth.target.width == 1 else "the likeliest class"
+    ax = axes(ax, xlabel=f"predicted probability of {event}", ylabel="observed share", title="Reliability")
+    _, predicted, observed = reliability_bins(truth, estimates)
+    ends = [min(predicted.min(), observed.min()), max(predicted.max(), observed.max())]
+    ax.plot(ends, ends, color=GREY, linestyle="--", linewidth=1)
+    ax.plot(predicted, observed, marker="o", color=colour, label=label)
+    return ax
+
+
+def _ranking(truth: Truth, estimates: Array, ax: Any, roc: bool) -> None:
+    counts = np.bincount(truth.channels[:, 0], minlength=truth.target.channels)
+    for channel in [len(counts) - 1] if truth.target.width == 1 else np.argsort(-counts, stable=True)[:10]:
+        _, true, false = hits_above(truth.channels[:, 0] == channel, estimates[:, channel], truth.weights)
+        if true[-1] and false[-1]:
+            x, y = (false / false[-1], true / true[-1]) if roc else (true / true[-1], true / (true + false))
+            label, style = " " + literal(_class_names(truth)[channel]), "default" if roc else "steps-pre"
+            ax.plot(np.append(0, x), np.append(0 if roc else y[0], y), label=label, drawstyle=style)
+    ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
+    ax.legend(frameon=False, fontsize="small")
+
+
+def roc(truth: Truth, estimates: Array, ax: Any) -> Any:
+    area = METRICS["roc_auc"](truth, estimates)
+    ax = axes(ax, xlabel="false positive rate", ylabel="true positive rate", title=f"ROC (area {area:.3f})")
+    ax.plot([0, 1], [0, 1], color=GREY, linestyle="--", linewidth=1)
+    _ranking(truth, estimates, ax, True)
+    return ax
+
+
+def precision_recall(truth: Truth, estimates: Array, ax: Any) -> Any:
+    area = METRICS["average_precision"](truth, estimates)
+    ax = axes(
+        ax, xlabel="recall", ylabel="precision", title=f"Precision and recall (average precision {area:.3f})"
+    )
+    _ranking(truth, estimates, ax, False)
+    return ax
+
+
+def confusion(truth: Truth, estimates: Array, ax: Any) -> Any:
+    y, said = truth.channels[:, 0], estimates.argmax(axis=1)
+    totals = np.bincount(y, truth.weights, truth.target.channels)
+    shown = np.sort(np.argsort(-totals, stable=True)[:_MOST_CLASSES])
+    counts = np.array([np.bincount(said[y == c], truth.weights[y == c], len(totals))[shown] for c in shown])
+    shares = counts / np.maximum(totals[shown, None], 1e-300)
+    title = (
+        "Confusion" if len(shown) == len(totals) else f"Confusion among the {len(shown)} commonest classes"
+    )
+    ax = axes(ax, 4.8, xlabel="predicted", ylabel="actual", title=title)
+    ax.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto")
+    names, size = [literal(name, 16) for name in _class_names(truth)[shown]], 10 if len(shown) <= 12 else 7
+    slanted = {"rotation": 45, "ha": "right"} if sum(map(len, names)) > 45 else {}
+    ax.set_xticks(range(len(shown)), names, fontsize=size, **slanted)
+    ax.set_yticks(range(len(shown)), names, fontsize=size)
+    for (row, column), count in np.ndenumerate(counts if len(shown) <= 12 else []):
+        colour = "white" if shares[row, column] > 0.6 else "black"
+        ax.text(
+            column,
+            row,
+            f"{count:,.0f}",
+            ha="center",
+            va="center",
+            color=colour,
+            fontsize=10 if len(shown) < 7 else 7,
+        )
+    return ax
+
+
+def residuals(truth: Truth, estimates: Array, ax: Any) -> Any:
+    ax = axes(ax, xlabel="out-of-bag prediction", ylabel="actual − predicted", title="Residuals")
+    rows = slice(None, None, 1 + len(estimates) // _MOST_POINTS)
+    ax.axhline(0, color=GREY, linestyle="--", linewidth=1)
+    ax.scatter(
+        estimates[rows, 0],
+        (truth.y - estimates)[rows, 0],
+        s=9,
+        alpha=0.4,
+        color=BLUE,
+        linewidths=0,
+        rasterized=True,
+    )
+    ax.locator_params(axis="x", nbins=6)
+    return ax
+
+
+FOR_CLASSES = {
+    "confusion": confusion,
+    "reliability": reliability,
+    "roc": roc,
+    "precision_recall": precision_recall,
+}
+FOR_NUMBERS = {"residuals": residuals}

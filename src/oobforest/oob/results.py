@@ -1,0 +1,90 @@
+"""How every result prints, shows in a notebook and becomes a frame."""
+
+import html
+import importlib.util
+import numbers
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
+
+
+def plain(text: Any) -> str:
+    """Users' text with anything that a terminal would act on spelled out."""
+    return "".join(
+        letter if letter.isprintable() else letter.encode("unicode_escape").decode() for letter in str(text)
+    )
+
+
+def figure(value: Any) -> str:
+    """A cell of a table: three or four significant digits for a number."""
+    if isinstance(value, bool | np.bool_) or not isinstance(value, numbers.Real):
+        return "" if value is None else plain(value)
+    if isinstance(value, numbers.Integral):
+        return f"{value:,}"
+    size = abs(float(value))
+    if 1e3 <= size < 1e12:
+        return f"{value:,.0f}"
+    return (
+        f"{value:.3f}" if 0.1 <= size < 10 or size == 0 else f"{value:.4g}" if size >= 10 else f"{value:.3g}"
+    )
+
+
+def percent(share: float) -> str:
+    return "100%" if share == 1 else f"{min(share, 0.999):.1%}"
+
+
+class Result(ABC):
+    _most_rows = 25
+
+    @abstractmethod
+    def _headline(self) -> list[str]: ...
+
+    @abstractmethod
+    def _columns(self) -> dict[str, Any]:
+        """The frame."""
+
+    def _shown(self) -> dict[str, Any]:
+        """The table to print."""
+        return self._columns()
+
+    def _notes(self) -> list[str]:
+        return []
+
+    def to_frame(self) -> Any:
+        """A pandas DataFrame, or a polars one where pandas is not installed."""
+        library = importlib.import_module("pandas" if importlib.util.find_spec("pandas") else "polars")
+        columns = self._columns()
+        return library.DataFrame(
+            {
+                name: list(cells) if np.asarray(cells).dtype == object else cells
+                for name, cells in columns.items()
+            }
+        )
+
+    def _parts(self) -> tuple[list[list[str]], list[str]]:
+        table = self._shown()
+        columns = [[plain(name), *map(figure, cells[: self._most_rows])] for name, cells in table.items()]
+        hidden = len(next(iter(table.values()), ())) - self._most_rows
+        return columns, [f"... and {hidden:,} more in to_frame()"] * (hidden > 0) + self._notes()
+
+    def __repr__(self) -> str:
+        columns, notes = self._parts()
+        padded = [
+            [(str.rjust if place else str.ljust)(cell, max(map(len, cells))) for cell in cells]
+            for place, cells in enumerate(columns)
+        ]
+        rows = ["  " + "  ".join(row).rstrip() for row in zip(*padded, strict=True)]
+        return "\n".join([*map(plain, self._headline()), *rows, *map(plain, notes)])
+
+    def _repr_html_(self) -> str:
+        def tag(name: str, text: str) -> str:
+            return f"<{name}>{html.escape(text)}</{name}>"
+
+        (columns, notes), (title, *lines) = self._parts(), self._headline()
+        rows = [
+            "".join(tag("td" if place else "th", cell) for cell in row)
+            for place, row in enumerate(zip(*columns, strict=True))
+        ]
+        table = "<table>" + "".join(f"<tr>{row}</tr>" for row in rows) + "</table>" if rows else ""
+        return f"<div>{tag('strong', title)}{''.join(tag('div', line) for line in lines)}{table}{''.join(tag('p', note) for note in notes)}</div>"

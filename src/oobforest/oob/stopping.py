@@ -1,0 +1,29 @@
+"""When more members would no longer matter."""
+
+import numpy as np
+
+from oobforest.oob.metrics import squared_loss
+from oobforest.oob.outofbag import OutOfBag
+
+# Fixed, so that the number of threads cannot change where growth stops.
+CHECKS = (100, 150, 200, 300, 400, 500, 700, 1000, 1400, 2000)
+_GAIN, _WOBBLE = 0.008, 0.01  # as shares of the loss
+_NEGLIGIBLE = 1e-3  # of the loss of a model without features
+
+
+def room_to_settle(oob: OutOfBag) -> tuple[float, float]:
+    """What endless members would take off the squared loss, and its spread between seeds, as shares of it."""
+    truth, estimates, metric = oob.truth, oob.judged, squared_loss(oob.committee.target)
+    losses, noise = metric.losses(truth, estimates), oob.spreads / len(oob.committee)
+    loss = max(truth.mean(losses), _NEGLIGIBLE * metric(truth, truth.baseline()), 1e-300)
+    shares = truth.weights / truth.weights.sum()
+    return float(truth.mean(noise) / loss), float(
+        2 * np.sqrt(np.sum(shares**2 * (losses / loss) * (noise / loss)))
+    )
+
+
+def has_settled(oob: OutOfBag) -> bool:
+    if oob.coverage < 1:
+        return False
+    gain, wobble = room_to_settle(oob)
+    return gain <= _GAIN and wobble <= _WOBBLE

@@ -1,0 +1,1 @@
+"""Bags: which rows each member is trained on, and which it may judge."""

@@ -1,0 +1,229 @@
+"""The bags of one fit. Each follows from the seed and the member's number, so none is stored."""
+
+import numbers
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from oobforest.compiled.buffers import Array
+from oobforest.compiled.random import Random
+from oobforest.compiled.threads import slices
+from oobforest.data.targets import Target
+from oobforest.sampling.blocks import as_series, choose_blocks, show_span
+from oobforest.sampling.design import Design
+from oobforest.sampling.draw import ASIDE, JURY, Plan, draw_bags
+from oobforest.sampling.samplers import DRAWN_SHARE, Balanced, Blocks, Bootstrap, Fixed, Sampler, Subsample
+
+
+@dataclass(frozen=True, eq=False)
+class Recipe:
+    """An estimator's wishes for its bags."""
+
+    seed: int
+    sampler: Sampler | None = None
+    replace: bool = True  # scikit-learn's `bootstrap`
+    size: float | None = None  # its `max_samples`
+    class_weights: Any = None  # per channel
+
+    def describe(self) -> dict[str, Any]:
+        sampler = None if self.sampler is None else self.sampler.describe()
+        return vars(self) | {"sampler": sampler, "class_weights": np.asarray(self.class_weights).tolist()}
+
+    @property
+    def takes_every_row(self) -> bool:
+        return self.sampler is None and not self.replace and self.size is None
+
+
+class Bags:
+    """A recipe applied to some rows.
+
+    Attributes:
+        split_weights: Weights that the bags do not account for, and that members must apply themselves.
+        units: For each row, the number of the group or block within which errors go together; None for rows.
+        held_out: What a member is kept from, in words.
+    """
+
+    def __init__(
+        self, recipe: Recipe, design: Design, target: Target, y: Array, hash_rows: Callable[[], Array]
+    ) -> None:
+        self.recipe, self.design, self.n_rows = recipe, design, design.n_rows
+        weights = design.weights
+        if recipe.class_weights is not None:
+            weights = np.prod(recipe.class_weights[y.astype(np.intp)], axis=1) * (
+                1 if weights is None else weights
+            )
+            if not weights.any():
+                raise ValueError(
+                    "class_weight gives every row a weight of zero, so there is no row to learn from."
+                )
+        self.present = np.arange(self.n_rows) if weights is None else np.flatnonzero(weights)
+        if weights is not None and np.ptp(weights[self.present]) == 0:
+            weights = None
+        self.units, self.held_out = design.groups, "rows"
+        if design.groups is not None:
+            self.held_out = f"groups ({len(np.unique(design.groups[self.present])):,})"
+        self.split_weights: Array | None = None
+        self.plan: Plan | None = None
+        self.draws = _read_draws(recipe.sampler, design) if isinstance(recipe.sampler, Fixed) else None
+        if self.draws is not None or recipe.takes_every_row:
+            self.split_weights = weights
+            self.leaves_rows_out = self.draws is not None
+        else:
+            self.plan = self._make_plan(target, y, weights, hash_rows)
+            self.leaves_rows_out = self.plan.replace or self.plan.fraction < 1 or design.times is not None
+
+    def draw(self, members: range) -> Array:
+        """Members by rows."""
+        bags = np.full((len(members), self.n_rows), ASIDE, np.int32)
+        if self.plan is not None:
+            scratch = np.empty(2 * self.n_rows + 2 * self.plan.n_classes, np.int32)
+            if not draw_bags(self.plan, members.start, Random(), scratch, bags):
+                raise ValueError(
+                    "The sampler leaves nothing to train on. Draw more rows, or give Blocks a shorter gap or length."
+                )
+        elif self.draws is None:
+            bags[:, self.present] = 1
+        else:
+            for bag, member in zip(bags, members, strict=True):
+                bag[self.present] = np.bincount(self.draws[member], minlength=self.n_rows)[self.present]
+                if not (bag > 0).any():
+                    raise ValueError(f"Every row in draw {member} of Fixed has a weight of zero.")
+                if (groups := self.design.groups) is not None:
+                    bag[(bag == JURY) & np.isin(groups, groups[bag > 0])] = ASIDE
+        return bags
+
+    def juries(self, n_members: int) -> Array:
+        return np.concatenate(
+            [pack_juries(self.draw(part)) for part in slices(n_members, 1 + 2**20 // self.n_rows)]
+        )
+
+    def _make_plan(
+        self, target: Target, y: Array, weights: Array | None, hash_rows: Callable[[], Array]
+    ) -> Plan:
+        design, sampler = self.design, self.recipe.sampler
+        labels = y[:, 0].astype(np.int32) if target.classes is not None and target.outputs == 1 else None
+        if isinstance(sampler, Balanced) and labels is None:
+            raise ValueError("Balanced() needs classes, and one column of them. Use another sampler.")
+        if isinstance(sampler, Blocks) and design.times is None:
+            raise ValueError("Blocks needs to know when each row happened. Pass time= to fit.")
+        rows = self._order_rows(hash_rows, weights is not None or isinstance(sampler, Balanced))
+        fraction, replace = self._choose_draw(labels is not None, len(rows))
+        stratified = not replace or design.groups is not None
+        units, starts = _number_units(
+            None if design.groups is None else design.groups[rows],
+            labels[rows] if labels is not None and stratified else np.zeros(len(rows), np.int32),
+        )
+        plan = Plan(
+            seed=self.recipe.seed,
+            n_rows=self.n_rows,
+            rows=rows.astype(np.int32),
+            units=units,
+            stratum_starts=starts,
+            fraction=fraction,
+            replace=replace,
+            grouped=design.groups is not None,
+        )
+        if design.times is not None:
+            self._add_blocks(plan, design.times, as_series(y[rows], target.classes is not None))
+        if isinstance(sampler, Balanced) and labels is not None:
+            plan.classes, plan.n_classes = labels[rows], target.channels
+            plan.thinned = JURY if self.units is None else ASIDE
+        if weights is not None:
+            plan.chances, plan.copies = _in_proportion(weights[rows])
+        return plan
+
+    def _order_rows(self, hash_rows: Callable[[], Array], thins_rows: bool) -> Array:
+        """Where groups or times are given, an order that follows from the rows' contents alone."""
+        rows, times = self.present, self.design.times
+        if times is None:
+            return (
+                rows[np.argsort(hash_rows()[rows])] if self.design.groups is not None and thins_rows else rows
+            )
+        rows = rows[np.argsort(times[rows])]
+        return rows if np.diff(times[rows]).all() else rows[np.lexsort((hash_rows()[rows], times[rows]))]
+
+    def _choose_draw(self, has_classes: bool, n_present: int) -> tuple[float, bool]:
+        """The share of the units to draw, and whether with replacement."""
+        sampler, size = self.recipe.sampler, self.recipe.size
+        if isinstance(sampler, Subsample):
+            if not (isinstance(sampler.fraction, numbers.Real) and 0 < float(sampler.fraction) <= 1):
+                raise ValueError(
+                    f"Subsample needs a fraction above 0 and at most 1, not {sampler.fraction!r}."
+                )
+            return sampler.fraction, False
+        if size is not None:
+            draws = size if isinstance(size, numbers.Integral) else max(int(size * n_present), 1)
+            if draws > (2**31 - 1 if self.recipe.replace else n_present):
+                raise ValueError(
+                    f"max_samples asks for {draws:,} rows, which is too many to draw from {n_present:,}."
+                )
+            return draws / n_present, self.recipe.replace
+        return (DRAWN_SHARE, False) if has_classes and not isinstance(sampler, Bootstrap) else (1.0, True)
+
+    def _add_blocks(self, plan: Plan, times: Array, series: Array) -> None:
+        blocks, dated = (
+            self.recipe.sampler if isinstance(self.recipe.sampler, Blocks) else Blocks(),
+            self.design.dated,
+        )
+        plan.times = times[plan.rows]
+        plan.length, plan.gap = choose_blocks(blocks.length, blocks.gap, plan.times, dated, series)
+        words = f"time blocks (length {show_span(plan.length, dated)}, gap {show_span(plan.gap, dated)})"
+        self.held_out = words if self.units is None else f"{self.held_out} and {words}"
+        periods = np.unique(times // (plan.length + plan.gap), return_inverse=True)[1]
+        if self.units is None or periods.max() < self.units.max():  # the coarser gives the wider interval
+            self.units = periods
+
+
+def pack_juries(bags: Array) -> Array:
+    return np.packbits(bags == JURY, axis=1, bitorder="little")
+
+
+def _number_units(groups: Array | None, strata: Array) -> tuple[Array, Array]:
+    """Each row's unit, and where each stratum's units start. A group is in the stratum of most of its rows."""
+    if groups is not None:
+        present, groups = np.unique(groups, return_inverse=True)
+        if len(present) < 2:
+            raise ValueError(
+                "There is only one group, so none can be held out. Give at least 2 groups, or leave groups out."
+            )
+        span = int(strata.max()) + 1
+        pairs, counts = np.unique(groups * span + strata, return_counts=True)
+        pairs = pairs[np.lexsort((-counts, pairs // span))]
+        strata = (pairs % span)[np.unique(pairs // span, return_index=True)[1]]
+    units = np.empty(len(strata), np.int32)
+    units[np.argsort(strata.astype(np.int16), stable=True)] = np.arange(len(strata))
+    starts = np.unique(np.cumsum([0, *np.bincount(strata)])).astype(np.int32)
+    return units if groups is None else units[groups], starts
+
+
+def _in_proportion(weights: Array) -> tuple[Array, Array]:
+    """For each row off the jury, its chance of staying in the bag and its copies there.
+
+    Their product follows the weight. The chances follow those of a weighted bootstrap, because what a
+    full-grown tree predicts depends on which rows it holds, and hardly on how often.
+    """
+    rates = weights / weights.mean()
+    inclusion = -np.expm1(-rates)
+    chances = np.minimum(1, inclusion / np.quantile(inclusion, 0.75, weights=rates, method="inverted_cdf"))
+    copies = rates / np.maximum(chances, 1e-300)
+    return chances, np.clip(copies / copies[chances > 0].min(), 1, 2**24)
+
+
+def _read_draws(sampler: Fixed, design: Design) -> list[Array]:
+    if design.times is not None:
+        raise ValueError("Fixed bags cannot keep a gap in time. Leave out time=, or use Blocks.")
+    draws = [np.asarray(draw) for draw in sampler.draws]
+    for member, draw in enumerate(draws or [np.empty(0)]):
+        if (
+            draw.ndim != 1
+            or draw.dtype.kind not in "iu"
+            or len(draw) == 0
+            or draw.min() < 0
+            or draw.max() >= design.n_rows
+        ):
+            raise ValueError(
+                f"Draw {member} of Fixed must be a list of row positions from 0 to {design.n_rows - 1}."
+            )
+    return [draw.astype(np.intp) for draw in draws]

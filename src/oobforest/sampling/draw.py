@@ -1,0 +1,136 @@
+"""Drawing bags. A bag has a count for each row: above 0 if drawn, JURY or ASIDE otherwise."""
+
+import math
+
+import numpy as np
+
+from oobforest.compiled import random
+from oobforest.compiled.bits import pick
+from oobforest.compiled.buffers import Floats, Ints
+from oobforest.compiled.kernels import inline, kernel
+from oobforest.compiled.random import Random, below, uniform
+from oobforest.compiled.structs import Struct
+
+JURY, ASIDE = 0, -1
+_ATTEMPTS = 1000
+_NO_INTS, _NO_FLOATS = np.empty(0, np.int32), np.empty(0)
+
+
+class Plan(Struct):
+    """Arrays follow `rows`. A stage whose arrays are empty is skipped."""
+
+    seed: int
+    n_rows: int
+    rows: Ints  # those that are present, in the order in which they are drawn
+    units: Ints  # of each row: its group or itself, numbered stratum after stratum
+    stratum_starts: Ints
+    fraction: float
+    replace: bool
+    grouped: bool
+    # Holding out blocks of time.
+    times: Floats = _NO_FLOATS
+    length: float = 0.0
+    gap: float = 0.0
+    # Thinning classes to one size.
+    classes: Ints = _NO_INTS
+    n_classes: int = 0
+    thinned: int = JURY
+    # Drawing in proportion to weight.
+    chances: Floats = _NO_FLOATS
+    copies: Floats = _NO_FLOATS
+
+
+@kernel
+def draw_bags(plan: Plan, first_member: int, source: Random, scratch: Ints, bags: Ints) -> bool:
+    """False if some member's bag stayed empty."""
+    n = len(plan.rows)
+    counts, tallies = scratch[:n], scratch[n:]
+    for member in range(len(bags) // plan.n_rows):
+        random.start(source, plan.seed, first_member + member, random.BAG_STREAM)
+        bag, drawn, attempts = bags[member * plan.n_rows :], False, 0
+        while not drawn:
+            attempts += 1
+            if attempts > _ATTEMPTS:
+                return False
+            for stratum in range(len(plan.stratum_starts) - 1):
+                _draw_units(
+                    plan, source, tallies[plan.stratum_starts[stratum] : plan.stratum_starts[stratum + 1]]
+                )
+            for i in range(n):
+                counts[i] = tallies[plan.units[i]]
+            if len(plan.times) > 0:
+                _hold_out_blocks(plan, source, counts)
+            if len(plan.classes) > 0:
+                _balance(plan, source, counts, tallies)
+            if len(plan.chances) > 0:
+                _weigh(plan, source, counts)
+            for i in range(n):
+                bag[plan.rows[i]] = counts[i]
+                drawn |= counts[i] > 0
+    return True
+
+
+@inline
+def _draw_units(plan: Plan, source: Random, counts: Ints) -> None:
+    n, wanted = len(counts), max(1, int(plan.fraction * len(counts) + 0.5))
+    if n == 1:
+        counts[0] = uniform(source) < (1 - math.exp(-plan.fraction) if plan.replace else plan.fraction)
+    elif plan.replace:
+        for i in range(n):
+            counts[i] = 0
+        for _ in range(wanted):
+            counts[below(source, n)] += 1
+    else:
+        wanted = min(wanted, n - int(plan.fraction < 1))
+        for i in range(n):
+            taken = below(source, n - i) < wanted
+            counts[i] = taken
+            wanted -= taken
+
+
+@inline
+def _hold_out_blocks(plan: Plan, source: Random, counts: Ints) -> None:
+    """Time runs in cycles: a gap, a held-out block, a gap, and at least as long again to draw from."""
+    closed = plan.length + 2 * plan.gap
+    start = end = -math.inf
+    for i in range(len(counts)):
+        time = plan.times[i]
+        if time > end + 8 * closed:  # the first row, or the first after a long pause
+            end = time - closed * (8 + 2.7 * uniform(source))
+        while time >= end:
+            start, end = end, end + closed * (2 + 1.4 * uniform(source))
+        if time >= start + closed:
+            counts[i] = pick(counts[i] > 0, counts[i], ASIDE)
+        elif start + plan.gap <= time < start + plan.gap + plan.length and not (
+            plan.grouped and counts[i] > 0
+        ):
+            counts[i] = JURY
+        else:
+            counts[i] = ASIDE
+
+
+@inline
+def _balance(plan: Plan, source: Random, counts: Ints, scratch: Ints) -> None:
+    unseen, wanted, fewest = scratch[: plan.n_classes], scratch[plan.n_classes :], len(counts)
+    for label in range(plan.n_classes):
+        unseen[label] = 0
+    for i in range(len(counts)):
+        unseen[plan.classes[i]] += counts[i] > 0
+    for label in range(plan.n_classes):
+        fewest = min(fewest, unseen[label]) if unseen[label] else fewest
+    for label in range(plan.n_classes):
+        wanted[label] = fewest
+    for i in range(len(counts)):
+        if counts[i] > 0:
+            label = plan.classes[i]
+            kept = below(source, unseen[label]) < wanted[label]
+            unseen[label] -= 1
+            wanted[label] -= kept
+            counts[i] = 1 if kept else plan.thinned
+
+
+@inline
+def _weigh(plan: Plan, source: Random, counts: Ints) -> None:
+    for i in range(len(counts)):
+        kept, copies = uniform(source) < plan.chances[i], int(counts[i] * plan.copies[i] + uniform(source))
+        counts[i] = pick(counts[i] > 0, pick(kept, copies, ASIDE), counts[i])
