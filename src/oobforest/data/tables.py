@@ -31,8 +31,8 @@ class Table:
         """Hashes of any rows, to compare with `hashes`."""
         if sparse.issparse(rows) or (isinstance(rows, np.ndarray) and rows.dtype.kind in "biuf"):
             return hash_rows(rows)
-        if is_frame(rows) and self.encoded is not None:
-            return hash_rows(self.encoded[0].encode(rows))
+        if is_frame(rows) and self.schema is not None:
+            return hash_rows(self.schema.encode(rows))
         return hash_texts(np.asarray(rows, object).tolist())
 
     @cached_property
@@ -40,15 +40,21 @@ class Table:
         return self.hash_like(self.rows)
 
     @cached_property
-    def encoded(self) -> tuple[Schema, Any] | None:
-        """The rows as a forest would read them, if it could."""
+    def schema(self) -> Schema | None:
+        """How a forest would read the rows, if it could."""
         try:
-            return Schema.learn(self.rows)
+            return Schema.learn(self.rows)[0]
         except (TypeError, ValueError):
             return None
 
+    def matrix(self, positions: Array) -> Any:
+        assert self.schema is not None
+        return self.schema.encode(self.take(positions))
+
 
 class RankedTable(Table):
+    schema: Schema
+
     def __init__(self, schema: Schema, matrix: Any, absent: Array | None, threads: int) -> None:
         self.schema, self.n_rows = schema, matrix.shape[0]
         try:
@@ -70,9 +76,11 @@ class RankedTable(Table):
         )
         return np.concatenate([hash_rows(self.take(np.arange(s.start, s.stop))) for s in stretches])
 
-    @property
-    def encoded(self) -> tuple[Schema, Any]:  # type: ignore[override]
-        return self.schema, self.take(np.arange(self.n_rows))
+    def matrix(self, positions: Array) -> Any:
+        return self.take(positions)
+
+    def hash_like(self, rows: Any) -> Array:
+        return hash_rows(rows)
 
 
 def count_rows(rows: Any) -> int:

@@ -1,6 +1,5 @@
 """Bagging of any scikit-learn estimator."""
 
-import copy
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NoReturn, Self
@@ -126,9 +125,8 @@ class Bagging(Ensemble, _Members):
             self.bootstrap_features,
             getattr(self, "_fit_params", {}),
         )
-        grown = copy.copy(panel)
-        grown.members = panel.members + job.run(range(len(panel), size), self.n_jobs, client, advance)
-        oob.extend(grown)
+        members = panel.members + job.run(range(len(panel), size), self.n_jobs, client, advance)
+        oob.extend(Panel(panel.schema, panel.target, self.n_jobs, members))
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

@@ -54,7 +54,7 @@ class Model(BaseEstimator):
         """Become the model of this committee."""
         self._committee, schema, target = committee, committee.schema, committee.target
         self.n_outputs_ = target.outputs
-        for name in ("n_features_in_", "feature_names_in_"):
+        for name in ("n_features_in_", "feature_names_in_", "calibration_"):
             vars(self).pop(name, None)
         if isinstance(schema, Schema):
             self.n_features_in_ = schema.n_columns

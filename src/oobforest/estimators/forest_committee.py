@@ -17,6 +17,7 @@ from oobforest.data.schema import Schema
 from oobforest.data.tables import RankedTable
 from oobforest.data.targets import Response, Target
 from oobforest.estimators.cluster import spread_members
+from oobforest.oob.calibrators import Calibrator
 from oobforest.oob.committee import Committee, Training
 from oobforest.sampling.bags import Bags, pack_juries
 from oobforest.storage.packing import pack_trees, unpack_trees
@@ -120,21 +121,28 @@ class Forest(Committee):
         return total / len(self)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return unpack_forest, (self.schema, self.target, self.n_jobs, pack_trees(self.trees), self.debiased)
+        return unpack_forest, self.packed()
+
+    def packed(self) -> tuple[Any, ...]:
+        """The arguments of `unpack_forest`."""
+        return self.schema, self.target, self.n_jobs, pack_trees(self.trees), self.debiased, self.calibrator
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "Forest":
-        twin = Forest(
-            self.schema, copy.deepcopy(self.target, memo), self.n_jobs, self.trees
-        )  # trees never change
-        twin.debiased = self.debiased
+        twin = copy.copy(self)  # trees never change
+        twin.target, twin.views = copy.deepcopy(self.target, memo), []
         return twin
 
 
 def unpack_forest(
-    schema: Schema, target: Target, n_jobs: int | None, arrays: dict[str, Array], debiased: Array | None
+    schema: Schema,
+    target: Target,
+    n_jobs: int | None,
+    arrays: dict[str, Array],
+    debiased: Array | None,
+    calibrator: Calibrator | None,
 ) -> Forest:
     forest = Forest(schema, target, n_jobs, unpack_trees(arrays, schema.level_counts(), target.width))
-    forest.debiased = debiased
+    forest.debiased, forest.calibrator = debiased, calibrator
     return forest
 
 

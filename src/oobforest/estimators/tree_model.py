@@ -57,7 +57,7 @@ class TreeModel(Model):
         """A `treelite.Model` that predicts from `encode(X)`. Needs the `treelite` extra."""
         from oobforest.storage.to_treelite import to_treelite
 
-        return to_treelite(self._fitted.schema, self._fitted.target, list(self._fitted.structures()))
+        return to_treelite(*self._exported())
 
     def to_onnx(self) -> Any:
         """An `onnx.ModelProto` whose input `X` is `encode(X)`. Needs the `onnx` extra.
@@ -66,10 +66,18 @@ class TreeModel(Model):
         """
         from oobforest.storage.to_onnx import to_onnx
 
-        return to_onnx(self._fitted.schema, self._fitted.target, list(self._fitted.structures()))
+        return to_onnx(*self._exported())
 
     def to_shap(self) -> Any:
         """A dict for `shap.TreeExplainer`. Its `encode(X)` gives the table to explain."""
         from oobforest.storage.to_shap import ShapModel
 
-        return ShapModel(self._fitted.schema, self._fitted.target, list(self._fitted.structures()))
+        return ShapModel(*self._exported())
+
+    def _exported(self) -> tuple[Any, Any, list[Any]]:
+        forest = self._fitted
+        if forest.calibrator is not None:
+            raise ValueError(
+                "An export holds the trees alone, and would drop the calibration. Export the model that was calibrated."
+            )
+        return forest.schema, forest.target, list(forest.structures())

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from oobforest.data.fingerprints import digest, hash_rows, scramble
 from oobforest.data.schema import Schema
 from oobforest.data.tables import Table, count_rows
 from oobforest.data.targets import Target
+from oobforest.oob.calibrators import Calibrator
 from oobforest.sampling.bags import Bags, Recipe
 from oobforest.sampling.design import Design
 from oobforest.trees.votes import Votes
@@ -22,6 +23,7 @@ class Committee(ABC):
     schema: Schema | None
     target: Target
     n_jobs: int | None
+    calibrator: Calibrator | None = None
 
     @abstractmethod
     def __len__(self) -> int: ...
@@ -50,12 +52,18 @@ class Committee(ABC):
         self.collect(range(len(self)), rows, votes, juries)
         return votes
 
-    def estimates(self, votes: Votes) -> Array:
+    def estimates(self, votes: Votes, raw: bool = False) -> Array:
         """NaN where nobody voted."""
         sizes = votes.sizes[:, None]
-        return self.target.estimates(
+        estimates = self.target.estimates(
             votes.sums / (sizes if sizes.all() else np.where(sizes > 0, sizes, np.nan))
         )
+        return estimates if self.calibrator is None or raw or votes.hard else self.calibrator(estimates)
+
+    def __copy__(self) -> Self:
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        return twin
 
     def spreads(self, votes: Votes) -> Array:
         """The variance between the members that judged each row, in units of `squared_loss`."""

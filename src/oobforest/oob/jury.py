@@ -56,5 +56,5 @@ def hear_each(committee: Committee, members: Array, rows: Any, n_rows: int) -> A
     for place, member in enumerate(members):
         votes = Votes.empty(n_rows, committee.target.width)
         committee.collect(range(member, member + 1), rows, votes)
-        said[place] = committee.estimates(votes)
+        said[place] = committee.estimates(votes, raw=True)
     return said

@@ -40,7 +40,7 @@ class Truth:
 
     @functools.cached_property
     def variances(self) -> Array:
-        shifted = self.y - self.y[0]
+        shifted = self.y - self.y[self.weights.argmax()]
         return self.mean((shifted - self.mean(shifted)) ** 2)
 
     def baseline(self) -> Array:
@@ -61,14 +61,14 @@ class Metric:
     higher_is_better: bool
     for_classes: bool = True
     loss: Callable[[Truth, Array, Array], Array] | None = None  # of some rows' targets and estimates
-    from_loss: Callable[[float], float] = float
+    from_loss: Callable[[Any], Any] = np.positive
     whole: Callable[[Truth, Array], float] | None = None
     is_share: bool = False  # lies between 0 and 1
 
     def __call__(self, truth: Truth, estimates: Array) -> float:
         if self.whole is not None:
             return float(self.whole(truth, estimates))
-        return self.from_loss(float(truth.mean(self.losses(truth, estimates))))
+        return float(self.from_loss(truth.mean(self.losses(truth, estimates))))
 
     def losses(self, truth: Truth, estimates: Array, rows: Array | None = None) -> Array:
         assert self.loss is not None
@@ -192,7 +192,7 @@ METRICS = {
         Metric("recall", True, whole=_hit_rate(1), is_share=True),
         Metric("f1", True, whole=_hit_rate(0.5), is_share=True),
         Metric("mse", False, False, _squared),
-        Metric("rmse", False, False, _squared, math.sqrt),
+        Metric("rmse", False, False, _squared, np.sqrt),
         Metric("mae", False, False, _absolute),
         Metric("r2", True, False, _unexplained, _complement),
     )
@@ -235,9 +235,9 @@ def find_metric(metric: Any, target: Target) -> Metric:
     def score(truth: Truth, estimates: Array) -> float:
         weighted = {"sample_weight": truth.weights} if np.ptp(truth.weights) else {}
         return scorer(
-            _Answers(target, estimates),
+            _Answers(truth.target, estimates),
             np.arange(len(estimates))[:, None],
-            target.decode(truth.y),
+            truth.target.decode(truth.y),
             **weighted,
         )
 

@@ -51,13 +51,14 @@ class OutOfBag(Result):
         self.committee, self._training, self._summary = committee, training, summary
         self._bits: Array | None = None
         self._tally: tuple[int, Votes | None] = 0, None  # how many members have voted, and how
+        self._calibrated: Array | None = None
         self._conformal = None if summary is None else summary.conformal
 
     @property
     def predictions(self) -> Array:
         """Each row's prediction by its jury: NaN, or None for a label, where it has none."""
         target, covered = self.committee.target, self.covered
-        predictions = target.predictions(self.committee.estimates(self.votes))
+        predictions = target.predictions(self.estimates)
         if target.classes is not None and not covered.all():
             predictions = predictions.astype(object)
             predictions[~covered] = None
@@ -68,7 +69,7 @@ class OutOfBag(Result):
         """Rows by `classes_`: the mean of the jury's probabilities, or NaN."""
         if self.committee.target.classes is None:
             raise AttributeError("A regressor has no probabilities. Use oob_.predictions.")
-        return self.committee.target.probabilities(self.committee.estimates(self.votes))
+        return self.committee.target.probabilities(self.estimates)
 
     @property
     def jury_size(self) -> Array:
@@ -209,9 +210,10 @@ class OutOfBag(Result):
         return self._training
 
     def extend(self, committee: Committee, bits: Array | None = None) -> None:
-        """Take a committee that has gained members, and their juries if those are at hand."""
-        self._bits = bits if self._bits is None or bits is None else np.concatenate([self._bits, bits])
-        self.committee, self._summary, self._conformal = committee, None, None
+        """Take a committee that has gained a calibrator, or members and perhaps their juries."""
+        if bits is not None:
+            self._bits = bits if self._bits is None else np.concatenate([self._bits, bits])
+        self.committee, self._summary, self._conformal, self._calibrated = committee, None, None, None
 
     @property
     def juries(self) -> Juries:
@@ -242,8 +244,18 @@ class OutOfBag(Result):
         )
 
     @property
+    def estimates(self) -> Array:
+        """Of every row. A calibrated model's are cross-fitted, so that they stay out of sample."""
+        estimates, calibrator = self.committee.estimates(self.votes, raw=True), self.committee.calibrator
+        if calibrator is not None:
+            if self._calibrated is None:
+                self._calibrated = calibrator.cross_fitted(self.truth, estimates[self.covered], self.units)
+            estimates[self.covered] = self._calibrated
+        return estimates
+
+    @property
     def judged(self) -> Array:
-        return self.committee.estimates(self.votes)[self.covered]
+        return self.estimates[self.covered]
 
     @property
     def spreads(self) -> Array:

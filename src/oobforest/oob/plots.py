@@ -56,14 +56,24 @@ def _class_names(truth: Truth) -> Array:
     return truth.target.classes[0]
 
 
-def reliability(truth: Truth, estimates: Array, ax: Any, label: str | None = None, colour: str = BLUE) -> Any:
-    event = f"'{_class_names(truth)[-1]}'" if truth.target.width == 1 else "the likeliest class"
+def event_of(truth: Truth) -> str:
+    return f"'{_class_names(truth)[-1]}'" if truth.target.width == 1 else "the likeliest class"
+
+
+def draw_reliability(event: str, curves: dict[str, Any], ax: Any) -> Any:
     ax = axes(ax, xlabel=f"predicted probability of {event}", ylabel="observed share", title="Reliability")
-    _, predicted, observed = reliability_bins(truth, estimates)
-    ends = [min(predicted.min(), observed.min()), max(predicted.max(), observed.max())]
-    ax.plot(ends, ends, color=GREY, linestyle="--", linewidth=1)
-    ax.plot(predicted, observed, marker="o", color=colour, label=label)
+    points = np.hstack([bins[1:] for bins in curves.values()])
+    ax.plot(*[[points.min(), points.max()]] * 2, color=GREY, linestyle="--", linewidth=1, label="perfect")
+    for (label, (_, predicted, observed)), colour in zip(
+        curves.items(), [ORANGE, BLUE][-len(curves) :], strict=True
+    ):
+        ax.plot(predicted, observed, marker="o", color=colour, label=label)
+    ax.legend(frameon=False)
     return ax
+
+
+def reliability(truth: Truth, estimates: Array, ax: Any) -> Any:
+    return draw_reliability(event_of(truth), {"out of bag": reliability_bins(truth, estimates)}, ax)
 
 
 def _ranking(truth: Truth, estimates: Array, ax: Any, roc: bool) -> None:

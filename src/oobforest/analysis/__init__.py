@@ -1,0 +1,1 @@
+"""Questions put to a fitted model: importance, tuning, calibration and thresholds."""

@@ -1,0 +1,113 @@
+"""`calibrate`: honest probabilities with no refit."""
+
+import copy
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from oobforest.analysis.models import require_classifier
+from oobforest.compiled.buffers import Array
+from oobforest.data.errors import suggestion
+from oobforest.oob import plots
+from oobforest.oob.calibrators import METHODS, Calibrator
+from oobforest.oob.metrics import METRICS, Truth
+from oobforest.oob.outofbag import OutOfBag
+from oobforest.oob.results import Result
+from oobforest.oob.uncertainty import error_of_mean
+from oobforest.sampling.samplers import Balanced
+
+_ROWS_PER_CLASS_FOR_STEPS = 1000
+_CELLS_TO_CHOOSE_BY = 100_000
+_WORTHWHILE = 0.003  # of the log loss
+
+
+@dataclass(repr=False, eq=False)
+class Calibration(Result):
+    """What calibration did, judged on rows that the map had not seen.
+
+    Attributes:
+        method: The map that is used, or "none".
+        before: Log loss and Brier score of the plain probabilities.
+        after: The same, calibrated.
+    """
+
+    method: str
+    before: dict[str, float]
+    after: dict[str, float]
+    _event: str
+    _bins: dict[str, Any]
+
+    def _headline(self) -> list[str]:
+        if self.method == "none":
+            return ["Calibration would not help, so the probabilities are unchanged"]
+        return [f"Calibrated by {self.method}; figures are out of bag and cross-fitted"]
+
+    def _columns(self) -> dict[str, Any]:
+        return {
+            "metric": list(self.before),
+            "before": list(self.before.values()),
+            "after": list(self.after.values()),
+        }
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draw reliability before and after, and return the axes."""
+        return plots.draw_reliability(self._event, self._bins, ax)
+
+
+def calibrate(model: Any, method: str = "auto") -> Any:
+    """A copy of a fitted classifier whose probabilities are calibrated on its out-of-bag ones.
+
+    The copy shares the members. Its `calibration_` has the figures before and after. Fitting it again
+    drops the calibration.
+
+    Args:
+        model: A fitted forest or bagging classifier.
+        method: "sigmoid", "isotonic", "temperature", or "auto" for whichever has the lowest cross-fitted
+            log loss, which may be none.
+    """
+    model = require_classifier(model, "calibrate")
+    if method not in ("auto", *METHODS):
+        raise ValueError(f"There is no method {method!r}. {suggestion(method, ['auto', *METHODS])}")
+    oob = copy.deepcopy(model.oob_)
+    truth, raw = oob.truth, oob.committee.estimates(oob.votes, raw=True)[oob.covered]
+    calibrator = _choose(oob, raw) if method == "auto" else _unfitted(oob, method)
+    oob.committee.calibrator = calibrator.fitted(truth, raw) if calibrator and raw.shape[1] > 1 else None
+    oob.extend(oob.committee)
+    result = type(model).__new__(type(model))
+    vars(result).update(vars(model), _committee=oob.committee, _oob=oob, _own_score=None)
+    stages = {"before": raw, "after": oob.judged}
+    before, after = (
+        {name: METRICS[name](truth, stage) for name in ("log_loss", "brier")} for stage in stages.values()
+    )
+    bins = {name: plots.reliability_bins(truth, stage) for name, stage in stages.items()}
+    used = oob.committee.calibrator
+    result.calibration_ = Calibration(
+        used.method if used else "none", before, after, plots.event_of(truth), bins
+    )
+    return result
+
+
+def _unfitted(oob: OutOfBag, method: str) -> Calibrator:
+    recipe, cushion = oob.training.recipe, 0.3 / max(30.0, float(oob.votes.sizes[oob.covered].mean()))
+    return Calibrator(
+        method, cushion, recipe.class_weights is not None or isinstance(recipe.sampler, Balanced)
+    )
+
+
+def _choose(oob: OutOfBag, raw: Array) -> Calibrator | None:
+    rows = np.random.default_rng(0).permutation(len(raw))[: max(3000, _CELLS_TO_CHOOSE_BY // raw.shape[1])]
+    truth, raw, units = oob.truth.take(rows), raw[rows], np.unique(oob.units[rows], return_inverse=True)[1]
+    if raw.shape[1] < 2:
+        return None
+    methods = METHODS if len(raw) >= _ROWS_PER_CLASS_FOR_STEPS * raw.shape[1] else METHODS[:2]
+    losses = {name: _losses(truth, _unfitted(oob, name).cross_fitted(truth, raw, units)) for name in methods}
+    best = min(losses, key=lambda name: truth.mean(losses[name]))
+    plain = _losses(truth, raw)
+    gains = plain - losses[best]
+    needed = max(_WORTHWHILE * truth.mean(plain), 0.5 * error_of_mean(gains, truth.weights, units).size)
+    return _unfitted(oob, best) if truth.mean(gains) > needed else None
+
+
+def _losses(truth: Truth, estimates: Array) -> Array:
+    return METRICS["log_loss"].losses(truth, estimates)

@@ -1,0 +1,213 @@
+"""`importance`: what each column is worth."""
+
+import functools
+from typing import Any
+
+import numpy as np
+
+from oobforest.analysis import donors
+from oobforest.analysis.models import unwrap
+from oobforest.analysis.permutation import score_drops
+from oobforest.analysis.ranking import Importance
+from oobforest.analysis.related import related_sets
+from oobforest.analysis.trials import Trial, held_out_trial, out_of_bag_trial
+from oobforest.compiled.buffers import Array
+from oobforest.data.errors import suggestion
+from oobforest.data.schema import find_column
+from oobforest.estimators.ensemble import Ensemble
+from oobforest.estimators.forest_committee import Forest
+from oobforest.estimators.parameters import choose_seed, is_whole
+from oobforest.estimators.tree_model import TreeModel
+from oobforest.oob.metrics import find_metric, squared_loss
+from oobforest.oob.uncertainty import INFLATION, deal, jackknife_error, number_units
+from oobforest.trees.credit import impurity_shares
+
+METHODS = ("permutation", "conditional", "debiased", "impurity")
+_DEBIASED_FOLDS = 10
+
+
+def importance(
+    model: Any,
+    X: Any = None,
+    y: Any = None,
+    *,
+    method: str = "permutation",
+    metric: Any = None,
+    features: Any = None,
+    n_repeats: int = 3,
+    random_state: Any = None,
+    sample_weight: Any = None,
+    groups: Any = None,
+) -> Importance:
+    """What each column is worth to a model: out of bag without data, and on held-out rows with it.
+
+    Args:
+        model: One of ours or, with `X` and `y`, any fitted scikit-learn estimator.
+        X: Held-out rows. Any that our model was fitted on are judged by their juries alone.
+        y: Their target.
+        method: "permutation", "conditional", "debiased" or "impurity".
+        metric: For the first two methods: a name or a scorer. By default, Brier score or mean squared error.
+        features: A dict from a name to columns that are perturbed together; a list of columns; or "related",
+            which joins strongly related columns.
+        n_repeats: How many shuffles to average.
+        random_state: Seeds the shuffles.
+        sample_weight: For the rows of `X`.
+        groups: For the rows of `X`, so that the intervals allow for them.
+    """
+    model = unwrap(model)
+    _check_request(model, X, y, method, metric, n_repeats)
+    trial = _choose_trial(model, X, y, sample_weight, groups, method, metric)
+    committee = model._fitted if trial is None else trial.committee
+    columns = committee.names
+
+    @functools.cache
+    def related(order: tuple[int, ...]) -> dict[str, list[int]]:
+        found = [] if trial is None else related_sets(trial.table, trial.present, np.array(order))
+        return {_set_name([columns[column] for column in own]): own for own in found}
+
+    every_column = tuple(range(len(columns)))
+    named = _read_sets(features, columns, related(every_column) if isinstance(features, str) else {})
+    sets = list(named.values())
+    shares = _add_up(impurity_shares(committee.trees), sets) if isinstance(committee, Forest) else None
+    if method == "impurity" and shares is not None:
+        shares /= (
+            impurity_shares(committee.trees).any(axis=1).mean() or 1
+        )  # a tree with no split has no shares
+        values, measure, rows = (
+            shares.mean(axis=0),
+            getattr(model, "criterion", ""),
+            "the bags alone; intervals span 95% of the trees",
+        )
+        low, high = (
+            np.minimum(np.quantile(shares, 0.025, axis=0), values),
+            np.maximum(np.quantile(shares, 0.975, axis=0), values),
+        )
+    else:
+        assert trial is not None
+        found = find_metric(squared_loss(committee.target) if metric is None else metric, committee.target)
+        if method == "debiased":
+            drops, measure = (
+                _add_up(_debiased(trial), sets),
+                "squared_error" if committee.target.classes is None else "gini",
+            )
+        else:
+            drops, measure = (
+                _permuted(model, trial, X is None, method, found, sets, n_repeats, choose_seed(random_state)),
+                found.name,
+            )
+        margin = INFLATION * jackknife_error(drops[1:]).margin(0.95)
+        values, low, high, rows = drops[0], drops[0] - margin, drops[0] + margin, trial.words
+    order = tuple(np.argsort(-values, stable=True).tolist()) if features is None else every_column
+    pointed_out = {name: [columns[column] for column in own] for name, own in related(order).items()}
+    return Importance(
+        list(named),
+        values,
+        low,
+        high,
+        method,
+        measure,
+        rows,
+        pointed_out,
+        None if shares is None else shares.mean(axis=0),
+    )
+
+
+def _check_request(model: Any, X: Any, y: Any, method: str, metric: Any, n_repeats: int) -> None:
+    if method not in METHODS:
+        raise ValueError(f"There is no method {method!r}. {suggestion(method, METHODS)}")
+    if (X is None) != (y is None):
+        raise ValueError("Give both X and y for held-out importance, or neither for out-of-bag importance.")
+    if not is_whole(n_repeats) or n_repeats < 1:
+        raise ValueError(f"n_repeats must be a whole number from 1, not {n_repeats!r}.")
+    if method in ("debiased", "impurity"):
+        if not isinstance(model, TreeModel):
+            raise ValueError(
+                f"method={method!r} needs one of our forests or trees. Use method='permutation'."
+            )
+        if metric is not None:
+            raise ValueError(
+                f"method={method!r} measures impurity, and takes no metric. Use method='permutation'."
+            )
+
+
+def _choose_trial(
+    model: Any, X: Any, y: Any, sample_weight: Any, groups: Any, method: str, metric: Any
+) -> Trial | None:
+    if X is not None:
+        return held_out_trial(model, X, y, sample_weight, groups, metric)
+    if sample_weight is not None or groups is not None:
+        raise ValueError(
+            "Out of bag, the weights and groups are those that were given to fit. Leave them out here."
+        )
+    oob = model._fitted and model._oob if isinstance(model, Ensemble) else None
+    if method == "impurity" and (oob is None or not oob.has_rows):
+        return None
+    if oob is None:
+        reason = model._why_no_oob if isinstance(model, Ensemble) else "it is not an oobforest ensemble"
+        advice = ", or use method='impurity'" if isinstance(model, TreeModel) else ""
+        raise ValueError(
+            f"This {type(model).__name__} has no out-of-bag rows: {reason}. Otherwise pass held-out X and y{advice}."
+        )
+    return out_of_bag_trial(oob)
+
+
+def _permuted(
+    model: Any,
+    trial: Trial,
+    own_rows: bool,
+    method: str,
+    metric: Any,
+    sets: list[list[int]],
+    n_repeats: int,
+    seed: int,
+) -> Array:
+    random, n_rows = np.random.default_rng(seed), trial.table.n_rows
+    if method == "conditional":
+        lines = donors.line_up(trial.table, trial.present, sets, random, trial.committee.n_jobs)
+        return score_drops(
+            trial, metric, sets, [lambda: donors.neighbours(lines, n_rows, random)] * n_repeats
+        )
+    if own_rows and metric.loss is not None and hasattr(model.oob_, "partitions"):
+        from oobforest.analysis.partitioned import drops_over_partitions
+
+        return drops_over_partitions(model.oob_, metric, sets, n_repeats, seed)
+    return score_drops(
+        trial, metric, sets, [lambda: donors.anyone(len(sets), n_rows, trial.present, random)] * n_repeats
+    )
+
+
+def _debiased(trial: Trial) -> Array:
+    assert isinstance(trial.committee, Forest)
+    folds, weights = deal(number_units(trial.units, trial.table.n_rows), _DEBIASED_FOLDS), trial.truth.weights
+    weightings = np.array([weights * (folds != fold) for fold in range(-1, folds.max() + 1)])
+    return trial.committee.credit_on_juries(trial.table.rows, trial.truth.y, trial.juries, weightings)
+
+
+def _add_up(by_column: Array, sets: list[list[int]]) -> Array:
+    return np.add.reduceat(by_column[:, np.concatenate(sets)], np.cumsum([0, *map(len, sets[:-1])]), axis=1)
+
+
+def _set_name(names: list[str]) -> str:
+    return " + ".join(names if len(names) <= 3 else [*names[:2], f"{len(names) - 2} more"])
+
+
+def _read_sets(features: Any, columns: list[str], related: dict[str, list[int]]) -> dict[str, list[int]]:
+    if features is None or isinstance(features, str):
+        if features not in (None, "related"):
+            raise ValueError(f"features must be a dict, a list or 'related', not {features!r}.")
+        joined = {column for own in related.values() for column in own}
+        alone = {name: [column] for column, name in enumerate(columns) if column not in joined}
+        return dict(sorted((alone | related).items(), key=lambda item: item[1]))
+
+    def find(item: Any) -> int:
+        return find_column(item, columns, len(columns), "features")
+
+    if not isinstance(features, dict):
+        features = {columns[find(item)]: item for item in features}
+    sets = {
+        name: sorted(set(map(find, [own] if isinstance(own, str) or is_whole(own) else own)))
+        for name, own in features.items()
+    }
+    if not sets or not all(sets.values()):
+        raise ValueError("features is empty, or one of its sets has no column.")
+    return sets

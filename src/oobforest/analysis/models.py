@@ -1,0 +1,32 @@
+"""Finding the ensemble inside what a user hands over."""
+
+from typing import Any
+
+from oobforest.estimators.ensemble import Ensemble
+
+
+def unwrap(model: Any) -> Any:
+    """A search stands for its winner."""
+    return getattr(model, "best_estimator_", model)
+
+
+def require_ensemble(model: Any, who: str) -> Any:
+    model = unwrap(model)
+    if not isinstance(model, Ensemble):
+        advice = (
+            " To include a Pipeline's steps, bag it: BaggingClassifier(pipeline)."
+            if hasattr(model, "steps")
+            else ""
+        )
+        raise ValueError(
+            f"{who} needs the juries of an oobforest forest or bagging model, not a {type(model).__name__}.{advice}"
+        )
+    return model
+
+
+def require_classifier(model: Any, who: str) -> Any:
+    model = require_ensemble(model, who)
+    if not model._classifies:
+        raise ValueError(f"{who} needs a classifier. For a regressor, see predict_interval.")
+    model.oob_.require_one_output(who)
+    return model
