@@ -11,8 +11,8 @@ from oobforest.compiled.pile import Pile
 from oobforest.compiled.structs import Struct
 from oobforest.compiled.threads import in_order, slices
 from oobforest.data.errors import InfiniteCell
-from oobforest.data.ranks import Ranks
 from oobforest.data.keys import MISSING, cell_key, number_keys
+from oobforest.data.ranks import Ranks
 
 _CELLS_PER_TASK = 2**18
 _ROWS_PER_BLOCK = 64

@@ -1,15 +1,10 @@
 """The training table as ranks: each column is sorted once, and nothing is sorted in a node."""
 
-from typing import Any
-
 import numpy as np
 
-from oobforest.compiled.bits import bit_length, bits_to_float, pick
 from oobforest.compiled.buffers import Array, Bytes, Floats, Ints, Longs, as_ints
 from oobforest.compiled.kernels import inline, kernel
-from oobforest.compiled.pile import Pile
 from oobforest.compiled.structs import Struct
-from oobforest.compiled.threads import in_order, slices
 from oobforest.data.keys import key_number
 
 _NO_INTS = np.empty(0, np.int32)

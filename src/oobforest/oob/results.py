@@ -19,7 +19,7 @@ def plain(text: Any) -> str:
 def figure(value: Any) -> str:
     """A cell of a table: three or four significant digits for a number."""
     if isinstance(value, bool | np.bool_) or not isinstance(value, numbers.Real):
-        return "" if value is None else plain(value)
+        return plain(value)
     if isinstance(value, numbers.Integral):
         return f"{value:,}"
     size = abs(float(value))
@@ -68,14 +68,18 @@ class Result(ABC):
         hidden = len(next(iter(table.values()), ())) - self._most_rows
         return columns, [f"... and {hidden:,} more in to_frame()"] * (hidden > 0) + self._notes()
 
-    def __repr__(self) -> str:
-        columns, notes = self._parts()
+    def table_lines(self) -> list[str]:
+        columns = [
+            [cell if len(cell) <= 44 else cell[:41] + "..." for cell in cells] for cells in self._parts()[0]
+        ]
         padded = [
             [(str.rjust if place else str.ljust)(cell, max(map(len, cells))) for cell in cells]
             for place, cells in enumerate(columns)
         ]
-        rows = ["  " + "  ".join(row).rstrip() for row in zip(*padded, strict=True)]
-        return "\n".join([*map(plain, self._headline()), *rows, *map(plain, notes)])
+        return ["  " + "  ".join(row).rstrip() for row in zip(*padded, strict=True)]
+
+    def __repr__(self) -> str:
+        return "\n".join([*map(plain, self._headline()), *self.table_lines(), *map(plain, self._parts()[1])])
 
     def _repr_html_(self) -> str:
         def tag(name: str, text: str) -> str:

@@ -1,11 +1,10 @@
 """The ways of drawing a bag that users choose between."""
 
-from collections.abc import Sequence
 import datetime
-
-import numpy as np
+from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from sklearn.base import BaseEstimator
 
 from oobforest.data.vectors import as_number

@@ -1,12 +1,13 @@
 """From drafts to a finished tree: pruning, the order of the nodes, and the values of the leaves."""
 
+from typing import Any
+
 from oobforest.compiled.bits import float_to_bits, pick
 from oobforest.compiled.kernels import inline, step
+from oobforest.data.keys import key_number, number_key
 from oobforest.trees.describe import describe
 from oobforest.trees.nodes import COUNT_BITS, ROUTE_BITS, Trees
 from oobforest.trees.state import ABSENT, Grower
-from oobforest.data.keys import key_number, number_key
-from typing import Any
 
 _NEEDS_ENTRIES = -1
 

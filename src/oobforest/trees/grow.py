@@ -3,18 +3,16 @@
 import math
 
 from oobforest.compiled import random
-from oobforest.compiled.bits import pick
 from oobforest.compiled.buffers import Ints
 from oobforest.compiled.kernels import inline, kernel, step
-from oobforest.data.keys import INFINITY, key_number, number_key
 from oobforest.trees.categories import order_many_levels
 from oobforest.trees.describe import describe
 from oobforest.trees.finish import finish, leaf_value
 from oobforest.trees.frontier import pop, push
-from oobforest.trees.nodes import FEW_LEVELS, ROUTE_BITS, Trees
+from oobforest.trees.nodes import ROUTE_BITS, Trees
 from oobforest.trees.partition import part_rows
 from oobforest.trees.search import TIE, find_split
-from oobforest.trees.state import ABSENT, UNSIGNED, Grower
+from oobforest.trees.state import Grower
 
 
 @kernel

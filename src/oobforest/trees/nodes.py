@@ -1,7 +1,8 @@
 """A forest as flat arrays, tree after tree."""
 
-import numpy as np
 from typing import Annotated, TypeAlias
+
+import numpy as np
 
 from oobforest.compiled.buffers import Array, Floats, Ints, Longs
 from oobforest.compiled.structs import Struct

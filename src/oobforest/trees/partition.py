@@ -2,8 +2,8 @@
 
 from numba import int32, uint32
 
-from oobforest.compiled.buffers import Ints
 from oobforest.compiled.bits import pick
+from oobforest.compiled.buffers import Ints
 from oobforest.compiled.kernels import inline, step
 from oobforest.compiled.lanes import load_pair, store
 from oobforest.data.keys import INFINITY

@@ -1,0 +1,3 @@
+from oobforest.cli.main import app
+
+app(prog_name="oobforest")

@@ -1,0 +1,136 @@
+"""Columns that should not be features: identifiers, and leaks of the target."""
+
+import re
+from collections.abc import Iterator
+
+import numpy as np
+
+from oobforest.checks.findings import Finding
+from oobforest.checks.subject import Subject, clearly_worse, pooled
+from oobforest.compiled.buffers import Array
+from oobforest.data.errors import listing
+from oobforest.data.vectors import CATEGORY, NUMERIC
+from oobforest.oob.uncertainty import deal, number_units
+
+_ID_WORDS = {
+    "id",
+    "uuid",
+    "guid",
+    "key",
+    "index",
+    "idx",
+    "row",
+    "rownames",
+    "record",
+    "serial",
+    "unnamed",
+    "pid",
+}
+_FEWEST_ROWS = 20
+_GIVEN_AWAY, _NEARLY = 0.03, 0.15  # of the variation left unexplained
+
+
+def words_in(name: str) -> set[str]:
+    return set(re.findall(r"[a-z]+", re.sub(r"([a-z])([A-Z])", r"\1 \2", name).lower()))
+
+
+def identifier_reason(name: str, kind: str, values: Array) -> str | None:
+    """What makes a column of a matrix look like an identifier, if anything does."""
+    known = values[~np.isnan(values)]
+    if (
+        len(known) < max(_FEWEST_ROWS, len(values) / 2)
+        or kind not in (CATEGORY, NUMERIC)
+        or (known % 1).any()
+    ):
+        return None
+    distinct, named = len(np.unique(known)), bool(words_in(name) & _ID_WORDS)
+    if kind == CATEGORY:
+        return "text that differs in nearly every row" if distinct >= 0.9 * len(known) else None
+    if distinct < len(known) * (0.9 if named else 0.99):
+        return None
+    counts_up = np.ptp(known) < 1.5 * len(known) or np.mean(np.abs(np.diff(known)) == 1) > 0.5
+    return "a record number" if counts_up or named else None
+
+
+def identifier_columns(subject: Subject) -> dict[int, str]:
+    columns = (
+        [column for column in subject.features if column in set(subject.searchable)]
+        if len(subject.names) < 5000
+        else []
+    )
+    reasons = {
+        c: identifier_reason(subject.names[c], subject.kind(c), subject.column(c)[subject.present])
+        for c in columns
+    }
+    return {column: reason for column, reason in reasons.items() if reason}
+
+
+def identifiers(subject: Subject) -> Iterator[Finding]:
+    found = identifier_columns(subject)
+    if found:
+        rows, design = subject.sample(), subject.design
+        kept, dropped = (
+            subject.refit(rows, design.groups, design.times, blank)[0] for blank in ((), list(found))
+        )
+        what = "; ".join(
+            f"{subject.names[column]!r} looks like {reason}" for column, reason in list(found.items())[:5]
+        )
+        yield Finding(
+            "identifier",
+            [subject.names[column] for column in found],
+            f"{what}. New rows will have values that the model has never seen. In a refit, {subject.metric.name} is "
+            f"{subject.shown(kept)} with and {subject.shown(dropped)} without. Drop such columns.",
+            {"with": subject.score(kept), "without": subject.score(dropped)},
+            clearly_worse(dropped, kept, dropped.loss_error()),
+        )
+
+
+def leaking_columns(subject: Subject) -> Iterator[Finding]:
+    if len(subject.features) < 2 or len(subject.present) < _FEWEST_ROWS:
+        return
+    rows = subject.sample()
+    credit = subject.plain_forest(rows, subject.features)[1].feature_importances_
+    leaders = [subject.features[place] for place in np.argsort(-credit, stable=True)[:4]]
+    alone = {column: subject.plain_forest(rows, [column])[0] for column in leaders}
+    best = min(alone.values(), key=lambda outcome: outcome.loss)
+    suspects = [column for column in leaders if alone[column].unexplained <= _GIVEN_AWAY]
+    if not suspects and best.unexplained <= _NEARLY:
+        suspects = [column for column in leaders if alone[column] is best]
+    others = [column for column in subject.features if column not in suspects]
+    if not suspects or not others:
+        return
+    rest = subject.plain_forest(rows, others)[0]
+    if rest.unexplained > max(3 * best.unexplained, 0.05):
+        names = [subject.names[column] for column in suspects]
+        yield Finding(
+            "leak",
+            names,
+            f"{listing(names)} all but gives the target away: alone it gives {subject.metric.name} {subject.shown(best)}, and the "
+            f"other columns together give {subject.shown(rest)}. If it is known only after the outcome, or is made from it, drop it.",
+            {"alone": subject.score(best), "without": subject.score(rest)},
+            serious=True,
+        )
+
+
+def leaking_steps(subject: Subject) -> Iterator[Finding]:
+    """Each refit's own out-of-bag score is set beside its score on rows that no step has seen."""
+    if subject.steps is None:
+        return
+    units, design = subject.training.bags.units, subject.design
+    rows = subject.sample(units)
+    folds = deal(number_units(None if units is None else units[rows], len(rows)), 5)
+    pairs = [
+        subject.refit(rows[folds != fold], design.groups, design.times, test=rows[folds == fold])
+        for fold in range(folds.max() + 1)
+    ]
+    inside, outside = (pooled(list(outcomes), subject.truth) for outcomes in zip(*pairs, strict=True))
+    if clearly_worse(outside, inside, outside.loss_error(units)):
+        yield Finding(
+            "leak",
+            [],
+            f"A step before the model ({listing([name for name, _ in subject.steps.steps])}) has seen the labels of the jury rows. "
+            f"Out of bag, {subject.metric.name} is {subject.shown(subject.own)}; on external folds it is {subject.shown(outside)}. "
+            "Fit the steps inside each bag, by passing the whole Pipeline to BaggingClassifier or BaggingRegressor.",
+            {"out_of_bag": subject.score(subject.own), "external_folds": subject.score(outside)},
+            serious=True,
+        )

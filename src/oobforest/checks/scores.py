@@ -1,0 +1,100 @@
+"""What the out-of-bag predictions themselves show, with no refit."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from oobforest.analysis.calibration import calibrate
+from oobforest.analysis.related import related_sets
+from oobforest.checks.findings import Finding
+from oobforest.checks.subject import Subject
+from oobforest.data.errors import listing
+from oobforest.oob.metrics import METRICS
+from oobforest.oob.plots import reliability_bins
+from oobforest.oob.results import figure, percent
+from oobforest.oob.stopping import room_to_settle
+
+_SMALL_JURY = 12
+_UNSETTLED = 0.03
+_MISCALIBRATED = 0.04
+
+
+def coverage(subject: Subject) -> Iterator[Finding]:
+    oob = subject.oob
+    jury, gain = float(oob.votes.sizes[subject.present].mean()), room_to_settle(oob)[0]
+    if oob.coverage < 1 or jury < _SMALL_JURY or gain > _UNSETTLED:
+        yield Finding(
+            "coverage",
+            [],
+            f"{percent(oob.coverage)} of the rows have a jury, of {jury:.0f} members on average, and the score has not settled: more members "
+            f"would cut the squared error by about {gain:.0%}. Small juries make the score too gloomy. Use n_estimators='auto' (--trees auto).",
+            {"coverage": oob.coverage, "jury": jury, "gain": gain},
+        )
+
+
+def imbalance(subject: Subject) -> Iterator[Finding]:
+    truth, classes = subject.own.truth, subject.target.classes
+    if classes is None or len(classes[0]) < 2:
+        return
+    shares, y = truth.baseline()[0], truth.channels[:, 0]
+    seen = np.flatnonzero(shares)
+    if shares[seen].min() > 0.2 * shares.max():
+        return
+    recalls = (
+        np.bincount(y, truth.weights * (subject.own.estimates.argmax(axis=1) == y))[seen]
+        / truth.weights.sum()
+        / shares[seen]
+    )
+    labels, accuracy, rarest = (
+        classes[0].tolist(),
+        subject.score(subject.own, METRICS["accuracy"]),
+        seen[shares[seen].argmin()],
+    )
+    worst = ", ".join(
+        f"{recalls[place]:.0%} of {labels[seen[place]]!r}" for place in np.argsort(recalls, stable=True)[:4]
+    )
+    yield Finding(
+        "imbalance",
+        [],
+        f"Only {shares[rarest]:.1%} of the rows are {labels[rarest]!r}. Accuracy is {figure(accuracy)}, and always saying "
+        f"{labels[shares.argmax()]!r} gives {figure(shares.max())}. The model finds {worst}. Judge it by roc_auc or balanced_accuracy "
+        "(--metric), and act through choose_threshold or sampler=Balanced().",
+        {"accuracy": accuracy, "baseline": float(shares.max()), "balanced_accuracy": float(recalls.mean())},
+    )
+
+
+def calibration(subject: Subject) -> Iterator[Finding]:
+    if subject.target.classes is None:
+        return
+    weights, predicted, observed = reliability_bins(subject.own.truth, subject.own.estimates)
+    gap = float(np.average(np.abs(predicted - observed), weights=weights))
+    if gap < _MISCALIBRATED:
+        return
+    model = type(subject.model).__new__(type(subject.model))
+    vars(model).update(vars(subject.model), _oob=subject.oob)
+    before, after = subject.score(subject.own, METRICS["brier"]), calibrate(model).calibration_.after["brier"]
+    if after < 0.97 * before:
+        yield Finding(
+            "calibration",
+            [],
+            f"The probabilities are off by {100 * gap:.0f} points on average. Calibration would take the Brier score from "
+            f"{figure(before)} to {figure(after)}. If you will use the probabilities, call calibrate(model) (--calibrate).",
+            {"before": before, "after": after},
+        )
+
+
+def correlated(subject: Subject) -> Iterator[Finding]:
+    sets = [
+        [subject.names[c] for c in own]
+        for own in related_sets(subject.table, subject.present, np.array(subject.features))
+    ]
+    if sets:
+        shown = "; ".join(listing(names, 3) for names in sets[:3]) + (
+            f"; and {len(sets) - 3} more sets" if len(sets) > 3 else ""
+        )
+        yield Finding(
+            "correlated",
+            [name for names in sets for name in names],
+            f"These columns say much the same: {shown}. The score is sound, but they share their importance. "
+            "importance(model, features='related') scores each set together.",
+        )

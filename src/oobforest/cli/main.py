@@ -1,0 +1,159 @@
+"""Arguments. The work is imported only when it is run, so that help is quick."""
+
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+from typer import Argument, Option
+
+import oobforest
+from oobforest.cli.options import FileOptions, Roles, check_outputs
+
+app = typer.Typer(
+    help="Random forests whose out-of-bag numbers can be believed.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+File = Annotated[
+    str, Argument(metavar="FILE", help="CSV, TSV, xlsx or Parquet, perhaps gzipped; - for standard input.")
+]
+Sheet = Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")]
+Missing = Annotated[
+    list[str] | None, Option(metavar="TEXT", help="A further word that means a gap. Repeatable.")
+]
+Decimal = Annotated[
+    Literal["point", "comma"] | None, Option(help="The decimal mark, if the file leaves it open.")
+]
+Dates = Annotated[
+    Literal["dmy", "mdy"] | None, Option(help="Day or month first, if the file leaves it open.")
+]
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(oobforest.__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def main(
+    version: Annotated[bool, Option("--version", callback=_show_version, help="Print the version.")] = False,
+) -> None:
+    pass
+
+
+@contextmanager
+def _kindly() -> Iterator[None]:
+    """A user's mistake gets a sentence, not a traceback."""
+    from oobforest.oob.results import plain
+
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: print(
+                f"Warning: {plain(message)}", file=sys.stderr
+            )
+            yield
+    except BrokenPipeError:
+        raise
+    except (ValueError, OSError, MemoryError) as error:
+        named = isinstance(error, OSError) and error.filename
+        message = (
+            f"{error.filename}: {error.strerror}." if named else str(error) or "There is not enough memory."
+        )  # type: ignore[union-attr]
+        print(f"Error: {plain(message)}", file=sys.stderr)
+        raise typer.Exit(1) from error
+
+
+@app.command()
+def fit(
+    file: File,
+    target: Annotated[str, Option(metavar="COL", help="The column to predict.")],
+    group: Annotated[
+        str | None,
+        Option(
+            metavar="COL", help="Each row's patient, customer or other entity. The score is for new ones."
+        ),
+    ] = None,
+    time: Annotated[
+        str | None, Option(metavar="COL", help="Each row's date or time. The score is for unseen periods.")
+    ] = None,
+    drop: Annotated[list[str] | None, Option(metavar="COL", help="Leave a column out. Repeatable.")] = None,
+    keep: Annotated[
+        list[str] | None,
+        Option(
+            metavar="COL", help="Use an identifier, or the group or time column, as a feature. Repeatable."
+        ),
+    ] = None,
+    category: Annotated[
+        list[str] | None, Option(metavar="COL", help="Read a column as categories. Repeatable.")
+    ] = None,
+    task: Annotated[
+        Literal["classification", "regression"] | None, Option(help="By default, chosen from the target.")
+    ] = None,
+    metric: Annotated[
+        str | None, Option(metavar="M", help="Such as roc_auc, f1 or rmse. By default, accuracy or r2.")
+    ] = None,
+    trees: Annotated[
+        str, Option(metavar="N", help="How many trees, or auto to grow until the score settles.")
+    ] = "auto",
+    tune: Annotated[
+        bool, Option("--tune", help="Search for the best leaf size and features per split.")
+    ] = False,
+    calibrate: Annotated[bool, Option("--calibrate", help="Calibrate a classifier's probabilities.")] = False,
+    seed: Annotated[int, Option(metavar="N", min=0, help="The same seed gives the same model.")] = 0,
+    report: Annotated[
+        Path | None, Option(metavar="OUT.html", help="Write a report that works offline.")
+    ] = None,
+    save: Annotated[
+        Path | None, Option(metavar="MODEL", help="Write the model, for oobforest predict.")
+    ] = None,
+    json: Annotated[bool, Option("--json", help="Print the results as one JSON object.")] = False,
+    sheet: Sheet = None,
+    missing: Missing = None,
+    decimal: Decimal = None,
+    dates: Dates = None,
+) -> None:
+    """Fit a forest to a table, and audit its score."""
+    with _kindly():
+        from oobforest.cli import fitting
+        from oobforest.cli.study import prepare
+
+        if trees != "auto" and not (trees.isdecimal() and int(trees) > 0):
+            raise ValueError(f"--trees must be a whole number above 0, or auto, not {trees!r}.")
+        check_outputs([file], [report, save])
+        roles = Roles(target, group, time, drop or [], keep or [], category or [], task)
+        study = prepare(FileOptions(file, sheet, missing or [], decimal, dates), roles)
+        results = fitting.run(study, metric, trees if trees == "auto" else int(trees), tune, calibrate, seed)
+        fitting.deliver(study, results, json, report, save)
+
+
+@app.command()
+def predict(
+    model: Annotated[
+        str, Argument(metavar="MODEL", help="A file from oobforest fit --save, or from model.save.")
+    ],
+    file: File,
+    out: Annotated[Path | None, Option(metavar="OUT.csv", help="By default, standard output.")] = None,
+    level: Annotated[
+        float | None, Option(help="The coverage of intervals (0.9 by default). A classifier then adds sets.")
+    ] = None,
+    sheet: Sheet = None,
+    missing: Missing = None,
+    decimal: Decimal = None,
+    dates: Dates = None,
+) -> None:
+    """Predict each row of a table, with probabilities or intervals."""
+    with _kindly():
+        from oobforest.cli.predicting import predict_file
+
+        check_outputs([model, file], [out])
+        predict_file(model, FileOptions(file, sheet, missing or [], decimal, dates), out, level)

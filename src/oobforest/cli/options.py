@@ -1,0 +1,44 @@
+"""What the commands are asked to do. Nothing here is slow to import."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass
+class FileOptions:
+    file: str
+    sheet: str | None
+    missing: list[str]
+    decimal: str | None
+    dates: str | None
+
+
+@dataclass
+class Roles:
+    target: str
+    group: str | None
+    time: str | None
+    drop: list[str]
+    keep: list[str]
+    category: list[str]
+    task: str | None
+
+
+def check_outputs(inputs: list[str], outputs: list[Path | None]) -> None:
+    """Before any work is done: every output can be written, and is a file of its own."""
+    taken = {Path("/dev/stdin" if name == "-" else name): "an input" for name in inputs}
+    for output in filter(None, outputs):
+        for other, what in taken.items():
+            if output.resolve() == other.resolve() or (
+                output.exists() and other.exists() and output.samefile(other)
+            ):
+                raise ValueError(f"Writing {output} would overwrite {what}. Choose another name.")
+        if output.is_dir() or not output.parent.is_dir():
+            raise ValueError(
+                f"Cannot write {output}: "
+                + ("it is a folder." if output.is_dir() else "its folder does not exist.")
+            )
+        if not os.access(output if output.exists() else output.parent, os.W_OK):
+            raise ValueError(f"Cannot write {output}: permission is denied.")
+        taken[output] = "another output"

@@ -1,0 +1,143 @@
+"""From a file and the roles of its columns to features and a target."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from oobforest.checks.columns import identifier_reason
+from oobforest.checks.findings import Finding
+from oobforest.cli.options import FileOptions, Roles
+from oobforest.data.errors import listing
+from oobforest.data.vectors import CATEGORY, read_vector
+from oobforest.storage.columns import Reading
+from oobforest.storage.grids import LINE
+from oobforest.storage.reading import as_text, check_finite, find_name, read_whole
+from oobforest.storage.sources import open_source
+
+_MOST_CODED_CLASSES = 12
+
+
+@dataclass
+class Study:
+    X: pl.DataFrame
+    y: pl.Series
+    groups: pl.Series | None
+    time: pl.Series | None
+    lines: pl.Series
+    task: str
+    notes: list[str]
+    findings: list[Finding]
+    habits: dict[str, Any]  # of the file, for reading later ones
+
+
+def prepare(options: FileOptions, roles: Roles) -> Study:
+    reading = Reading.told_by(options.missing, options.decimal, options.dates)
+    with open_source(options.file, [roles.target], options.sheet) as source:
+        target = find_name(roles.target, source, "--target")
+        group, time = (
+            name and find_name(name, source, option)
+            for name, option in ((roles.group, "--group"), (roles.time, "--time"))
+        )
+        drop, keep, category = (
+            [find_name(name, source, f"--{role}") for name in getattr(roles, role)]
+            for role in ("drop", "keep", "category")
+        )
+        if target in (group, time, *drop, *keep):
+            raise ValueError(
+                f"{target!r} is the target, so it cannot also be given to --group, --time, --drop or --keep."
+            )
+        if both := [name for name in keep if name in drop]:
+            raise ValueError(f"{listing(both)} is given to both --drop and --keep.")
+        reading.kinds = dict.fromkeys(
+            [*category, *([group] if group and group not in (time, *keep) else [])], CATEGORY
+        )
+        frame = read_whole(source, reading, target, set(drop) - {group, time}, time)
+    name = "standard input" if options.file == "-" else options.file
+    notes = [
+        f"Read {name} as {source.description}: {len(frame):,} rows, {len(source.columns):,} columns.",
+        *source.notes,
+        *reading.notes,
+    ]
+    frame = frame.with_columns(pl.selectors.float().fill_nan(None))
+    if unlabelled := frame[target].null_count():
+        notes.append(f"Set aside {unlabelled:,} row(s) with no {target!r}.")
+        frame = frame.filter(frame[target].is_not_null())
+    _check_cells(frame, target, [name for name in (group, time) if name])
+    task, y, why = _choose_task(frame[target], roles.task)
+    notes.append(f"Task: {task}, {why}.")
+    features = [
+        name for name in frame.columns if name in keep or name not in (LINE, target, group, time, *drop)
+    ]
+    findings = _identifiers(frame, [name for name in features if name not in keep])
+    features = [name for name in features if not any(name in finding.columns for finding in findings)]
+    if not features:
+        aside = " Those that look like identifiers were set aside; --keep restores one." * bool(findings)
+        raise ValueError(f"No column is left to predict from.{aside}")
+    habits = {"missing": reading.missing, "usual": reading.usual | {"separator": source.separator}}
+    X = pl.DataFrame([frame[name] for name in features])
+    return Study(
+        X,
+        y,
+        frame[group] if group else None,
+        frame[time] if time else None,
+        frame[LINE],
+        task,
+        notes,
+        findings,
+        habits,
+    )
+
+
+def _check_cells(frame: pl.DataFrame, target: str, complete: list[str]) -> None:
+    """Errors here can name the row of the file."""
+    if frame[target].n_unique() < 2:
+        raise ValueError(
+            f"The target {target!r} has {'only one value' if len(frame) else 'no values'}, so there is nothing to predict."
+        )
+    for column in map(frame.get_column, complete):
+        if column.null_count():
+            raise ValueError(
+                f"Column {column.name!r} is missing in {column.null_count():,} row(s), first in row {frame[LINE].filter(column.is_null())[0]}. "
+                "Every row needs its group and time: fill those in, or remove those rows."
+            )
+        check_finite(frame)
+
+
+def _choose_task(y: pl.Series, asked: str | None) -> tuple[str, pl.Series, str]:
+    count, is_number = y.n_unique(), y.dtype.is_numeric()
+    whole = is_number and bool((y.cast(pl.Float64) % 1 == 0).all()) and bool((y.abs() < 2**53).all())
+    if y.dtype.is_temporal():
+        raise ValueError(
+            f"The target {y.name!r} holds dates. Turn them into numbers, such as days since a start."
+        )
+    if asked == "regression" or (
+        asked is None
+        and is_number
+        and count > 2
+        and not (whole and count <= min(_MOST_CODED_CLASSES, len(y) / 3))
+    ):
+        if not is_number:
+            raise ValueError(f"Regression needs numbers, but {y.name!r} holds labels such as {y[0]!r}.")
+        return "regression", y, "as asked" if asked else f"since {y.name!r} holds {count:,} different numbers"
+    if count > max(len(y) / 2, 20):
+        raise ValueError(
+            f"The target {y.name!r} has {count:,} different values in {len(y):,} rows, so they cannot be classes."
+        )
+    why = f"since {y.name!r} holds {count:,} different " + ("numbers (see --task)" if is_number else "labels")
+    return "classification", y.cast(pl.Int64) if whole else as_text(y), "as asked" if asked else why
+
+
+def _identifiers(frame: pl.DataFrame, names: list[str]) -> list[Finding]:
+    findings = []
+    for name in names:
+        vector = read_vector(frame[name], f"Column {name!r}")
+        if reason := identifier_reason(name, vector.kind, vector.values):
+            findings.append(
+                Finding(
+                    "identifier",
+                    [name],
+                    f"{name!r} looks like {reason}, so it was set aside. --keep restores it.",
+                )
+            )
+    return findings

@@ -1,0 +1,82 @@
+"""The rows that the page shows one by one."""
+
+from typing import Any
+
+import numpy as np
+
+from oobforest.analysis.related import dense
+from oobforest.compiled.buffers import Array
+from oobforest.data.vectors import CATEGORY, DATE
+from oobforest.oob.jury import hear_each
+from oobforest.oob.metrics import squared_loss
+from oobforest.oob.outofbag import OutOfBag
+from oobforest.oob.results import figure
+from oobforest.sampling.draw import ASIDE, JURY
+
+_WORST, _ROWS, _MEMBERS = 10, 150, 300
+
+
+def worst_rows(oob: OutOfBag) -> Array:
+    losses = squared_loss(oob.committee.target).losses(oob.truth, oob.judged)
+    return np.flatnonzero(oob.covered)[np.argsort(-losses, stable=True)[:_WORST]]
+
+
+def _verdicts(oob: OutOfBag, rows: Array) -> list[list[str]]:
+    """Each row's target and prediction, as text."""
+    target, estimates = oob.committee.target, oob.estimates[rows]
+    said = [figure(label) for label in target.predictions(estimates)]
+    if target.classes is not None:
+        said = [f"{label} ({chance:.0%})" for label, chance in zip(said, estimates.max(axis=1), strict=True)]
+    actual = map(figure, target.decode(oob.training.y[rows]))
+    return [
+        [own, guess if known else "no jury"]
+        for own, guess, known in zip(actual, said, oob.covered[rows], strict=True)
+    ]
+
+
+def table_of(oob: OutOfBag, rows: Array, columns: list[int], numbers: Array) -> list[dict[str, Any]]:
+    table = oob.training.table
+    matrix = dense(table.matrix(rows)[:, columns]) if columns else np.empty((len(rows), 0))
+
+    def cell(column: int, value: float) -> str:
+        assert table.schema is not None
+        if np.isnan(value):
+            return ""
+        if table.schema.kind(column) == DATE:
+            return str(np.datetime64(int(value), "s")).replace("T", " ").removesuffix(" 00:00:00")
+        return (
+            figure(table.schema.levels[column][int(value)])
+            if table.schema.kind(column) == CATEGORY
+            else f"{value:.7g}"
+        )
+
+    return [
+        {"number": int(numbers[row]), "cells": [*verdict, *map(cell, columns, values)]}
+        for row, verdict, values in zip(rows, _verdicts(oob, rows), matrix, strict=True)
+    ]
+
+
+def grid_of(oob: OutOfBag, numbers: Array) -> dict[str, Any]:
+    """The worst rows and an even spread of the others, against the first members."""
+    training, target = oob.training, oob.committee.target
+    spread = training.bags.present[np.linspace(0, len(training.bags.present) - 1, _ROWS - _WORST).astype(int)]
+    rows, members = np.union1d(worst_rows(oob), spread), np.arange(min(len(oob.committee), _MEMBERS))
+    bags = np.array([training.bags.draw(range(member, member + 1))[0, rows] for member in members]).T
+    said = hear_each(oob.committee, members, training.table.take(rows), len(rows))
+    votes = said[:, :, 0].T if target.classes is None else said.argmax(axis=2).T
+    states = np.select([bags == JURY, bags == ASIDE], ["j", "a"], "d")
+    return {
+        "members": len(oob.committee),
+        "classes": None if target.classes is None else [figure(label) for label in target.classes[0]],
+        "rows": [
+            {
+                "number": int(numbers[row]),
+                "actual": actual,
+                "predicted": predicted,
+                "jury": int(oob.votes.sizes[row]),
+                "states": "".join(states[place]),
+                "votes": [float(f"{vote:.6g}") for vote in votes[place, bags[place] == JURY]],
+            }
+            for place, (row, (actual, predicted)) in enumerate(zip(rows, _verdicts(oob, rows), strict=True))
+        ],
+    }

@@ -1,0 +1,143 @@
+"""`report`: everything about one model on one page."""
+
+import base64
+import html
+import io
+import os
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import jinja2
+import numpy as np
+from matplotlib import rc_context
+from matplotlib.figure import Figure
+
+from oobforest.analysis.dependence import plot_dependence
+from oobforest.analysis.importance import importance
+from oobforest.analysis.models import unwrap
+from oobforest.analysis.ranking import Importance
+from oobforest.checks.audit import audit
+from oobforest.checks.findings import Audit
+from oobforest.compiled.buffers import Array
+from oobforest.oob.outofbag import OutOfBag
+from oobforest.oob.results import figure, percent, plain
+from oobforest.page.explorer import grid_of, table_of, worst_rows
+from oobforest.page.verdict import Verdict
+from oobforest.storage.files import replacing
+
+_TOP_COLUMNS = 6
+
+
+@dataclass(repr=False)
+class Report:
+    """A self-contained page, which needs no network. It shows values from about 150 training rows.
+
+    Attributes:
+        html: The page.
+    """
+
+    html: str
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the page to a file."""
+        with replacing(path) as file:
+            file.write(self.html.encode())
+
+    def __repr__(self) -> str:
+        return f"A report of {len(self.html) // 1000:,} kB. Write it with .save('report.html')."
+
+    def _repr_html_(self) -> str:
+        return f'<iframe sandbox="allow-scripts" style="width:100%;height:720px;border:0" srcdoc="{html.escape(self.html)}"></iframe>'
+
+
+def report(
+    model: Any,
+    X: Any,
+    y: Any,
+    path: str | os.PathLike[str] | None = None,
+    *,
+    groups: Any = None,
+    time: Any = None,
+    metric: Any = None,
+) -> Report:
+    """The page that `oobforest fit --report` writes. It is saved to `path` if one is given; the rest is as in `audit`."""
+    findings, model = audit(model, X, y, groups=groups, time=time, metric=metric), unwrap(model)
+    inner = model[-1] if hasattr(model, "steps") else model
+    if not inner.oob_.has_rows:
+        inner.oob_.attach(X if inner is model else model[:-1].transform(X), y)
+    name, oob = str(getattr(y, "name", None) or "the target"), inner.oob_
+    page = Contents(
+        oob,
+        Verdict.of(oob, metric),
+        findings,
+        importance(inner, random_state=0),
+        name,
+        np.arange(len(oob.covered)),
+    ).render()
+    if path is not None:
+        page.save(path)
+    return page
+
+
+@dataclass
+class Contents:
+    oob: OutOfBag
+    verdict: Verdict
+    audit: Audit
+    importance: Importance
+    target_name: str
+    row_numbers: Array  # what the page calls each row
+    notes: list[str] = field(default_factory=list)
+
+    def render(self) -> Report:
+        oob, ranking = self.oob, self.importance
+        top = ranking.order[:_TOP_COLUMNS].tolist() if oob.training.table.schema else []
+        kinds = ["residuals"] if oob.committee.target.classes is None else ["confusion", "reliability"]
+        bars = 1.4 + 0.3 * min(len(ranking.names), 15)
+        pictures = {
+            "curve": _picture(oob.curve(self.verdict.metric).plot, 5.6, 3.4),
+            "importance": _picture(
+                lambda ax: ranking.plot(ax, top=15, beside_impurity=ranking.impurity is not None), 5.6, bars
+            ),
+            "dependence": {
+                ranking.names[c]: _picture(
+                    lambda ax, c=c: plot_dependence(oob, c, self.target_name, ax), 3.9, 2.9
+                )
+                for c in top
+            },  # type: ignore[misc]
+            "errors": {
+                kind: _picture(lambda ax, kind=kind: oob.plot(ax, kind=kind), 5.2, 4.2) for kind in kinds
+            },  # type: ignore[misc]
+        }
+        templates = jinja2.Environment(
+            loader=jinja2.PackageLoader("oobforest.page"), autoescape=True, undefined=jinja2.StrictUndefined
+        )
+        templates.filters |= {"figure": figure, "percent": percent, "plain": plain}
+        return Report(
+            templates.get_template("report.html").render(
+                page=self,
+                pictures=pictures,
+                ranking=[
+                    [cells[place] for cells in ranking._columns().values()] for place in ranking.order[:15]
+                ],
+                worst_columns=[ranking.names[column] for column in top[:4]],
+                worst=table_of(oob, worst_rows(oob), top[:4], self.row_numbers),
+                grid=grid_of(oob, self.row_numbers),
+            )
+        )
+
+
+def _picture(draw: Callable[[Any], Any], width: float, height: float) -> str | None:
+    """As the address of an image, in which nothing can run. The browser sets the text, so any script is legible."""
+    with (
+        rc_context({"svg.fonttype": "none", "svg.hashsalt": "oobforest", "font.size": 10}),
+        warnings.catch_warnings(),
+    ):
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        canvas, image = Figure((width, height), layout="constrained"), io.BytesIO()
+        if draw(canvas.subplots()) is False:
+            return None
+        canvas.savefig(image, format="svg", dpi=150, metadata={"Date": None, "Creator": None})
+    return "data:image/svg+xml;base64," + base64.b64encode(image.getvalue()).decode()

@@ -1,0 +1,143 @@
+"""Deciding what each column of text holds, from all its rows, and reading it so."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from oobforest.data.vectors import CATEGORY, DATE, NUMERIC
+from oobforest.storage.cells import (
+    COMMA,
+    DAY_FIRST,
+    GAPS,
+    GAPS_AMONG_NUMBERS,
+    MONTH_FIRST,
+    POINT,
+    looks_dated,
+    read_dates,
+    read_numbers,
+    without_gaps,
+)
+from oobforest.storage.grids import LINE
+
+_STYLES = {NUMERIC: (POINT, COMMA), DATE: (DAY_FIRST, MONTH_FIRST)}
+_READERS: dict[str, Callable[[pl.Series, str], pl.Series]] = {NUMERIC: read_numbers, DATE: read_dates}
+_DOUBTS = {
+    NUMERIC: "could have a decimal point or a decimal comma. Say which with --decimal point or --decimal comma",
+    DATE: "could have the day or the month first. Say which with --dates dmy or --dates mdy",
+}
+
+
+@dataclass
+class Reading:
+    """How the columns of one file are read.
+
+    Attributes:
+        kinds: Of each column that is wanted.
+        missing: Further words that mean a gap.
+        told: For numbers and dates, the style that the user named.
+        usual: The style to assume where the file leaves it open.
+        styles: The style that was settled on for each column.
+    """
+
+    kinds: dict[str, str] = field(default_factory=dict)
+    missing: list[str] = field(default_factory=list)
+    told: dict[str, str] = field(default_factory=dict)
+    usual: dict[str, str] = field(default_factory=dict)
+    styles: dict[str, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+    @classmethod
+    def told_by(cls, missing: list[str], decimal: str | None, dates: str | None) -> "Reading":
+        return cls(
+            missing=missing,
+            told={kind: style for kind, style in ((NUMERIC, decimal), (DATE, dates)) if style},
+        )
+
+    def _cells(self, text: pl.Series, kind: str) -> pl.Series:
+        gaps = [*GAPS, *(word.strip().lower() for word in self.missing)]
+        return without_gaps(text, gaps if kind == CATEGORY else gaps + GAPS_AMONG_NUMBERS)
+
+    def guess_kind(self, frame: pl.DataFrame, name: str) -> str:
+        """A column that is nearly all numbers is numeric, so that `settle` will report its stray words."""
+        cells = self._cells(frame[name], NUMERIC)
+        if cells.count() == 0:
+            return CATEGORY if self._cells(frame[name], CATEGORY).count() else NUMERIC
+        kind, distinct = DATE if looks_dated(cells) else NUMERIC, cells.drop_nulls().unique()
+        if (
+            kind == NUMERIC
+            and distinct.str.contains(r"^(0\d+|\d{17,})$").any()
+            and distinct.str.contains(r"^\d+$").all()
+        ):
+            return CATEGORY  # codes such as 007
+        words = distinct
+        for style in _STYLES[kind]:
+            words = words.filter(_READERS[kind](words, style).is_null())
+        strays, readable = int(cells.is_in(words.implode()).sum()), len(distinct) - len(words)
+        if strays == 0:
+            return kind
+        few_codes = readable <= 10 and strays > 2 and words.str.contains(r"\d").all()  # such as 1, 2 and 3+
+        mostly = strays <= max(cells.count() / 10, min(2, cells.count() / 3)) or (
+            len(words) <= 3 and readable > 10
+        )
+        if mostly and not few_codes:
+            return kind
+        if 2 * strays <= cells.count():
+            row = frame.filter(cells.is_in(words.implode()))
+            self.notes.append(
+                f"Read {name!r} as categories, since it holds text too, such as {row[name][0]!r} in row {row[LINE][0]}."
+            )
+        return CATEGORY
+
+    def settle(self, batches: Iterable[pl.DataFrame]) -> None:
+        """Find the style that reads every cell of each column. Raises ValueError if none does, or if two disagree."""
+        open_styles = {
+            name: [self.told[kind]] if kind in self.told else list(_STYLES[kind])
+            for name, kind in self.kinds.items()
+            if kind != CATEGORY
+        }
+        doubtful: dict[str, str] = {}
+        for batch in batches:
+            for name, styles in open_styles.items():
+                if batch[name].dtype == pl.String:
+                    self._narrow(batch, name, styles, doubtful)
+        for kind in _STYLES:
+            own = {name: styles for name, styles in open_styles.items() if self.kinds[name] == kind}
+            shown = {styles[0] for styles in own.values() if len(styles) == 1}
+            if len(shown) == 1:  # what the rest of the file does
+                self.usual[kind] = shown.pop()
+            for name, styles in own.items():
+                if len(styles) > 1 and name in doubtful and kind not in self.usual:
+                    raise ValueError(f"Column {name!r} is ambiguous: {doubtful[name]!r} {_DOUBTS[kind]}.")
+                self.styles[name] = self.usual[kind] if len(styles) > 1 and kind in self.usual else styles[0]
+
+    def _narrow(self, batch: pl.DataFrame, name: str, styles: list[str], doubtful: dict[str, str]) -> None:
+        kind = self.kinds[name]
+        cells = self._cells(batch[name], kind)
+        readings = {style: _READERS[kind](cells, style) for style in styles}
+        styles[:] = [style for style, values in readings.items() if values.count() == cells.count()]
+        if not styles:
+            failed = max(readings.values(), key=lambda values: values.count()).is_null() & cells.is_not_null()
+            rows, what = batch.filter(failed), "numbers" if kind == NUMERIC else "dates"
+            raise ValueError(
+                f"Column {name!r} holds {what}, but row {rows[LINE][0]} has {rows[name][0][:60]!r}"
+                + (f", and {len(rows) - 1:,} more rows cannot be read" if len(rows) > 1 else "")
+                + ". Mend the cell, or pass --missing with that text if it means a gap."
+            )
+        if len(styles) == 2 and (differs := readings[styles[0]] != readings[styles[1]]).any():
+            doubtful.setdefault(name, cells.filter(differs)[0])
+
+    def convert(self, batch: pl.DataFrame) -> pl.DataFrame:
+        return pl.DataFrame(
+            [self._convert(batch[name], kind) for name, kind in self.kinds.items()] + [batch[LINE]]
+        )
+
+    def _convert(self, column: pl.Series, kind: str) -> pl.Series:
+        if column.dtype != pl.String:
+            return column
+        cells = self._cells(column, kind)
+        return (
+            cells.str.normalize("NFC")
+            if kind == CATEGORY
+            else _READERS[kind](cells, self.styles[column.name])
+        )

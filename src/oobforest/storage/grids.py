@@ -1,0 +1,82 @@
+"""Finding the table in a grid of cells, among titles, blank rows and footers."""
+
+import itertools
+import re
+import unicodedata
+from collections.abc import Callable, Collection, Iterator
+from typing import TypeAlias
+
+import polars as pl
+
+from oobforest.data.frames import check_unique
+
+Row: TypeAlias = tuple[int, list[str]]  # its number in the file, and its cells
+LINE = "\0line"
+
+_CELLS_PER_BATCH = 400_000
+_LOOK_AHEAD = 200
+_TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
+
+
+def tidy(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", name).replace("\ufeff", "").split())
+
+
+def _filled(cells: list[str]) -> int:
+    return sum(bool(cell.strip()) for cell in cells)
+
+
+class Grid:
+    def __init__(self, rows: Callable[[], Iterator[Row]], expected: Collection[str]) -> None:
+        self._rows = lambda: (row for row in rows() if any(map(str.strip, row[1])))
+        top = list(itertools.islice(self._rows(), _LOOK_AHEAD))
+        if not top:
+            raise ValueError("The file is empty.")
+        widths = [_filled(cells) for _, cells in top]
+        wide = [place for place, width in enumerate(widths) if 2 * width > sorted(widths)[len(widths) // 2]]
+        named = [place for place in wide if any(tidy(cell) in expected for cell in top[place][1])]
+        self._titles = (named or wide)[0]
+        self._header = top[self._titles][1]
+        self.columns = [tidy(cell) or f"column {place}" for place, cell in enumerate(self._header, 1)]
+        self.unnamed = {name for name, cell in zip(self.columns, self._header, strict=True) if not tidy(cell)}
+        check_unique(self.columns)
+        self.notes: list[str] = []
+
+    def batches(self) -> Iterator[pl.DataFrame]:
+        self.notes[:] = [f"Skipped {self._titles} row(s) above the header."] * bool(self._titles)
+        rows, size = self._body(), max(100, _CELLS_PER_BATCH // len(self.columns))
+        while batch := list(itertools.islice(rows, size)):
+            lines, cells = zip(*batch, strict=True)
+            frame = pl.DataFrame(dict(zip(self.columns, zip(*cells, strict=True), strict=True)))
+            yield frame.with_columns(pl.Series(LINE, lines))
+
+    def _body(self) -> Iterator[Row]:
+        width = len(self.columns)
+        doubtful: list[Row] = []  # footers, if nothing follows them
+        for line, cells in itertools.islice(self._rows(), self._titles + 1, None):
+            if cells == self._header:  # files that were joined end to end
+                continue
+            if (len(cells) == 1 < width and re.search(r"[^\W\d_]", cells[0])) or _TOTAL.fullmatch(
+                cells[0].strip()
+            ):
+                doubtful.append((line, cells))
+                continue
+            if doubtful:
+                yield from (self._squared(*row) for row in doubtful)
+                doubtful.clear()
+            yield (line, cells) if len(cells) == width else self._squared(line, cells)
+        if doubtful:
+            self.notes.append(
+                f"Skipped {len(doubtful)} row(s) of totals or notes at the end, from row {doubtful[0][0]}."
+            )
+
+    def _squared(self, line: int, cells: list[str]) -> Row:
+        width = len(self.columns)
+        if _filled(cells[width:]) or _filled(self._header[len(cells) :]):
+            cause = (
+                "A separator inside a cell needs quotation marks around it."
+                if len(cells) > width
+                else "Is it cut short?"
+            )
+            raise ValueError(f"Row {line} has {len(cells)} cells, but the header has {width}. {cause}")
+        return line, (cells + [""] * width)[:width]
