@@ -43,10 +43,11 @@ def plot_dependence(oob: OutOfBag, column: int, target_name: str, ax: Any) -> bo
     ax = plots.axes(
         ax, title=schema.names[column][:40], **{"xlabel" if kind == CATEGORY else "ylabel": label[:40]}
     )
-    for channel in channels:
+    for channel in sorted(channels):
         name = None if classes is None else " " + plots.literal(classes[0][channel], 16)
         if kind == CATEGORY:
-            ax.plot(means[:, channel], points, "o", label=name)
+            ax.plot(means[:, channel], points, "o", color=f"C{channel % committee.target.width}", label=name)
+            ax.set_ylim(len(points) - 0.5, -0.5)
             ax.set_yticks(
                 points, [plots.literal(schema.levels[column][int(level)], 20) for level in distinct[chosen]]
             )
@@ -56,6 +57,7 @@ def plot_dependence(oob: OutOfBag, column: int, target_name: str, ax: Any) -> bo
                 distinct[chosen].astype("datetime64[s]") if kind == DATE else distinct[chosen],
                 means[:, channel],
                 ".-",
+                color=f"C{channel % committee.target.width}",
                 label=name,
             )
     if kind == DATE:
@@ -63,5 +65,5 @@ def plot_dependence(oob: OutOfBag, column: int, target_name: str, ax: Any) -> bo
     else:
         ax.locator_params(axis="x", nbins=4)
     if classes is not None:
-        ax.legend(frameon=False, fontsize="small")
+        ax.figure.legend(loc="outside lower center", ncols=3, frameon=False, fontsize="small")
     return True

@@ -9,7 +9,7 @@ from oobforest.checks.findings import Finding
 from oobforest.checks.subject import Subject, clearly_worse, pooled
 from oobforest.compiled.buffers import Array
 from oobforest.data.errors import listing
-from oobforest.data.vectors import CATEGORY, NUMERIC
+from oobforest.data.vectors import CATEGORY, DATE, NUMERIC
 from oobforest.oob.uncertainty import deal, number_units
 
 _ID_WORDS = {
@@ -90,7 +90,11 @@ def leaking_columns(subject: Subject) -> Iterator[Finding]:
         return
     rows = subject.sample()
     credit = subject.plain_forest(rows, subject.features)[1].feature_importances_
-    leaders = [subject.features[place] for place in np.argsort(-credit, stable=True)[:4]]
+    ranking = [subject.features[place] for place in np.argsort(-credit, stable=True)]
+    # A date that gives the target away is a matter of order, which has its own check.
+    leaders = [column for column in ranking if subject.kind(column) != DATE][:4]
+    if not leaders:
+        return
     alone = {column: subject.plain_forest(rows, [column])[0] for column in leaders}
     best = min(alone.values(), key=lambda outcome: outcome.loss)
     suspects = [column for column in leaders if alone[column].unexplained <= _GIVEN_AWAY]

@@ -78,7 +78,7 @@ def _orders(subject: Subject) -> Iterator[tuple[int | None, Array]]:
             yield column, np.nan_to_num(times, nan=np.nanmin(times))
     steps = np.diff(subject.training.y[:, 0])
     in_classes = subject.target.classes is not None and np.count_nonzero(steps) < 2 * subject.target.channels
-    if not (in_classes or np.all(steps >= 0) or np.all(steps <= 0)):
+    if not (in_classes or subject.in_runs_of_groups or np.all(steps >= 0) or np.all(steps <= 0)):
         yield None, np.arange(len(steps) + 1.0)
 
 

@@ -40,6 +40,10 @@ def _codes(values: Array) -> Array:
     return np.unique(values, return_inverse=True)[1]
 
 
+def _in_runs(codes: Array) -> bool:
+    return bool(np.count_nonzero(np.diff(codes)) < 1.5 * codes.max())
+
+
 def _repeated_share(hashes: Array) -> float:
     return 1 - len(np.unique(hashes)) / len(hashes)
 
@@ -114,8 +118,7 @@ def _candidates(subject: Subject) -> list[tuple[int, Array, bool]]:
         sizes = np.bincount(codes)
         if not (4 if named else 8) <= len(sizes) <= n / 1.5 or sizes.max() > 0.4 * n:
             continue
-        in_runs = np.count_nonzero(np.diff(codes)) < 1.5 * len(sizes)
-        planned = in_runs or sizes.min() == sizes.max()
+        planned = _in_runs(codes) or sizes.min() == sizes.max()
         found.append((not named, not planned, kind != CATEGORY, -len(sizes), column, codes))
     chosen: list[tuple[int, Array, bool]] = []
     for unnamed, unplanned, numeric, fewer, column, codes in sorted(found, key=lambda item: item[:5])[:30]:
@@ -157,6 +160,7 @@ def entities(subject: Subject) -> Iterator[Finding]:
         # An ordinary category helps by itself. What marks an entity is that the other columns give it away.
         by_row = subject.refit(rows, None, times, () if says_so else blank)[0]
         if clearly_worse(by_entity, by_row, by_entity.loss_error(codes), 1.5):
+            subject.in_runs_of_groups = says_so and _in_runs(codes)
             yield _entity_finding(
                 subject, column, codes, by_row if says_so else subject.refit(rows, None, times)[0], by_entity
             )

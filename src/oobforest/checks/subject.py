@@ -80,6 +80,7 @@ class Subject:
             Truth.of(self.target, self.training.y, self.design.weights),
             self.training.bags.present,
         )
+        self.in_runs_of_groups = False  # once found, that is all there is to the order of the rows
         self.own = Outcome(np.flatnonzero(self.oob.covered), self.oob.truth, self.oob.judged)
 
     @cached_property

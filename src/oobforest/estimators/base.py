@@ -9,7 +9,10 @@ from sklearn.exceptions import NotFittedError
 from oobforest.compiled.buffers import Array
 from oobforest.data.frames import is_partitioned
 from oobforest.data.schema import Schema
+from oobforest.data.targets import Target
+from oobforest.estimators.parameters import weigh_classes
 from oobforest.oob.committee import Committee
+from oobforest.oob.metrics import Truth
 from oobforest.trees.votes import Votes
 
 
@@ -31,6 +34,14 @@ class Model(BaseEstimator):
             raise NotFittedError(f"This {type(self).__name__} instance is not fitted yet. Call 'fit' first.")
         self._committee.n_jobs = getattr(self, "n_jobs", None)
         return self._committee
+
+    def _class_weights(self, target: Target, y: Array, weights: Array | None) -> Array | None:
+        wanted = getattr(self, "class_weight", None)
+        return (
+            None
+            if wanted is None
+            else weigh_classes(wanted, target, Truth.of(target, y, weights).baseline()[0])
+        )
 
     def _poll(self, X: Any, centre: float | None = None) -> Votes:
         committee = self._fitted

@@ -14,7 +14,7 @@ from oobforest.data.limits import check_memory
 from oobforest.data.tables import Table, count_rows
 from oobforest.data.targets import Target
 from oobforest.estimators.base import Classifier, Model, Regressor
-from oobforest.estimators.parameters import check_parameters, choose_seed, weigh_classes
+from oobforest.estimators.parameters import check_parameters, choose_seed
 from oobforest.estimators.progress import progress
 from oobforest.oob.committee import Committee, Training
 from oobforest.oob.outofbag import OutOfBag, RowsNotKept
@@ -93,9 +93,7 @@ class Ensemble(Model):
         """For each member, the positions of the rows in its bag, repeated as often as they were drawn."""
         if self._fitted and self._why_no_oob == NO_JURIES:
             return [np.arange(self._n_rows)] * len(self._committee)
-        bags = self.oob_.training.bags
-        counts = (bags.draw(range(member, member + 1))[0] for member in range(len(self._committee)))
-        return [np.repeat(np.arange(bags.n_rows), np.maximum(bag, 0)) for bag in counts]
+        return self.oob_.samples()
 
     # What a kind of ensemble supplies.
 
@@ -135,7 +133,7 @@ class Ensemble(Model):
         return table, *Target.learn(y, table.n_rows, self._classifies), designs[0]
 
     def _open(self, table: Table, target: Target, y: Array, design: Design, seed: int) -> OutOfBag:
-        class_weights = weigh_classes(getattr(self, "class_weight", None), target, y, design.weights)
+        class_weights = self._class_weights(target, y, design.weights)
         size = None if self.max_samples is None else np.asarray(self.max_samples).item()
         recipe = Recipe(seed, copy.deepcopy(self.sampler), bool(self.bootstrap), size, class_weights)
         return OutOfBag(self._empty_committee(table, target), Training(table, target, y, design, recipe))

@@ -170,16 +170,13 @@ def _directions(constraints: Any, schema: Schema, target: Target) -> Array:
     return directions.astype(np.int32)
 
 
-def weigh_classes(class_weight: Any, target: Target, y: Array, sample_weight: Array | None) -> Array | None:
-    """The weight of each channel."""
+def weigh_classes(class_weight: Any, target: Target, shares: Array) -> Array | None:
+    """The weight of each channel, given its share of the rows."""
     if class_weight is None or target.classes is None:
         return None
     if isinstance(class_weight, str):
-        weights = None if sample_weight is None else np.repeat(sample_weight, target.outputs)
-        totals = np.bincount(y.astype(np.intp).ravel(), weights, target.channels)[None, :]
-        return np.hstack(
-            [part[part > 0].mean() / np.where(part > 0, part, np.inf) for part in target.split(totals)]
-        )[0]
+        parts = target.split(shares[None, :])
+        return np.hstack([part[part > 0].mean() / np.where(part > 0, part, np.inf) for part in parts])[0]
     tables = [class_weight] if isinstance(class_weight, dict) else class_weight
     if len(tables) != target.outputs or not all(isinstance(table, dict) for table in tables):
         raise ValueError(f"class_weight must be a dict for each output, and y has {target.outputs}.")

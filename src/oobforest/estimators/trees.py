@@ -18,7 +18,6 @@ from oobforest.estimators.parameters import (
     choose_seed,
     count_features,
     make_rules,
-    weigh_classes,
 )
 from oobforest.estimators.tree_model import TreeModel
 from oobforest.oob.committee import Training
@@ -39,7 +38,7 @@ class DecisionTree(TreeModel):
         schema, matrix = Schema.learn(X, self.categorical_features)
         design = Design.read(matrix.shape[0], sample_weight)
         target, values = Target.learn(y, design.n_rows, self._classifies)
-        class_weights = weigh_classes(getattr(self, "class_weight", None), target, values, design.weights)
+        class_weights = self._class_weights(target, values, design.weights)
         recipe = Recipe(choose_seed(self.random_state), replace=False, class_weights=class_weights)
         training = Training(RankedTable(schema, matrix, design.absent, 1), target, values, design, recipe)
         rules = make_rules(self, schema, target, values, recipe.seed, training.bags.split_weights)

@@ -290,6 +290,11 @@ class OutOfBag(Result):
             )
         return self._summary
 
+    def samples(self) -> list[Array]:
+        bags = self.training.bags
+        counts = (bags.draw(range(member, member + 1))[0] for member in range(len(self.committee)))
+        return [np.repeat(np.arange(bags.n_rows), np.maximum(bag, 0)) for bag in counts]
+
     def require_one_output(self, what: str) -> None:
         if self.committee.target.outputs > 1:
             raise ValueError(f"{what} needs a model with one output. Fit a model for each.")

@@ -4,6 +4,7 @@ import numpy as np
 
 from oobforest.oob.metrics import squared_loss
 from oobforest.oob.outofbag import OutOfBag
+from oobforest.oob.uncertainty import score_error
 
 # Fixed, so that the number of threads cannot change where growth stops.
 CHECKS = (100, 150, 200, 300, 400, 500, 700, 1000, 1400, 2000)
@@ -26,4 +27,9 @@ def has_settled(oob: OutOfBag) -> bool:
     if oob.coverage < 1:
         return False
     gain, wobble = room_to_settle(oob)
-    return gain <= _GAIN and wobble <= _WOBBLE
+    if gain > _GAIN or wobble > 2 * _WOBBLE:
+        return False
+    # Where the loss itself is known only roughly, somewhat more wobble is lost in its standard error.
+    metric = squared_loss(oob.committee.target)
+    error = score_error(metric, oob.truth, oob.judged, oob.units).size
+    return wobble <= _WOBBLE or bool(wobble * oob.score(metric) <= 0.2 * error)

@@ -8,13 +8,12 @@ from oobforest.oob.metrics import Metric, find_metric
 from oobforest.oob.outofbag import OutOfBag
 from oobforest.oob.results import figure
 
-_WHY = {
+_FAULTS = {
     "leak": "the target seems to leak into the features",
-    "groups": "it would be lower for new groups",
-    "time": "it would be lower for later times",
     "duplicates": "repeated rows flatter it",
     "identifier": "it leans on an identifier",
 }
+_LIMITS = {"groups": "new groups", "time": "later rows"}
 
 
 @dataclass
@@ -43,8 +42,11 @@ class Verdict:
         return self.low > self.baseline if self.metric.higher_is_better else self.high < self.baseline
 
     def headline(self, audit: Audit) -> str:
-        if reasons := list(dict.fromkeys(_WHY[finding.kind] for finding in audit if finding.serious)):
-            return f"Do not rely on this score yet: {', and '.join(reasons)}."
+        kinds = dict.fromkeys(finding.kind for finding in audit if finding.serious)
+        if faults := [_FAULTS[kind] for kind in kinds if kind in _FAULTS]:
+            return f"Do not rely on this score yet: {', and '.join(faults)}."
+        if kinds:
+            return f"This score is for rows mixed in among these. Expect less for {' and for '.join(map(_LIMITS.__getitem__, kinds))}."
         if not self.beats_baseline:
             return f"By {self.metric.name}, the model is not clearly better than {self.trivial}."
         return f"The model beats {self.trivial}, and the audit found no reason to doubt its score."

@@ -1,0 +1,250 @@
+"""Fitting a forest on a Dask DataFrame that no worker could hold, and predicting one lazily."""
+
+import copy
+import itertools
+from collections.abc import Iterator
+from typing import Any, NoReturn
+
+import dask
+import numpy as np
+import pandas as pd
+from distributed import default_client
+from sklearn.base import clone
+
+from oobforest.compiled.buffers import Array
+from oobforest.compiled.threads import slices
+from oobforest.data.schema import Schema
+from oobforest.data.tables import RankedTable
+from oobforest.data.targets import Target
+from oobforest.estimators.cluster import count_slots
+from oobforest.estimators.forest_committee import Forest, Job
+from oobforest.estimators.parameters import choose_seed, is_whole, make_rules, weigh_classes
+from oobforest.estimators.partitions import Partitions, Piece, Pools, chance
+from oobforest.estimators.progress import progress
+from oobforest.oob.committee import Training
+from oobforest.oob.metrics import METRICS, Truth, find_metric
+from oobforest.oob.outofbag import OutOfBag, RowsNotKept
+from oobforest.oob.results import figure, percent
+from oobforest.sampling.bags import Recipe
+from oobforest.sampling.design import Design
+from oobforest.sampling.samplers import DRAWN_SHARE, Balanced, Blocks, Fixed, Subsample
+from oobforest.trees.nodes import Trees
+from oobforest.trees.nursery import join
+from oobforest.trees.walk import Juries
+
+_TREES_PER_POOL = 4
+_BYTES_PER_SPLIT = 56
+_IDLE_WORKER = 350 * 10**6  # bytes that Python and the libraries take
+_FOREST_SHARE, _POOLS_SHARE = 0.1, 0.1  # of the rest of a worker's memory
+_SAMPLE_ROWS, _SAMPLE_CELLS = 20_000, 1_000_000
+
+
+def fit_partitions(
+    model: Any, X: Any, y: Any, sample_weight: Any, groups: Any, time: Any, client: Any
+) -> None:
+    if (
+        time is not None
+        or model.warm_start
+        or model.n_estimators == "auto"
+        or callable(model.oob_score)
+        or isinstance(model.sampler, Blocks | Fixed)
+    ):
+        raise ValueError(
+            "time=, warm_start, n_estimators='auto', a function as oob_score, Blocks and Fixed need the table in memory. "
+            "Leave them out, or compute() the table and pass client=."
+        )
+    beside = {"y": y, "sample_weight": sample_weight, "groups": groups}
+    parts = Partitions(client or default_client(), X, beside, model.categorical_features, model._classifies)
+    workers = parts.client.scheduler_info(n_workers=-1)["workers"].values()
+    limit = min((worker["memory_limit"] or 2**32 for worker in workers), default=2**32)
+    memory = max(limit - _IDLE_WORKER, limit // 10)
+    share = min(DRAWN_SHARE, _pool_rows(model, parts, memory) / parts.n_rows)
+    pools = Pools(
+        choose_seed(model.random_state),
+        share,
+        _TREES_PER_POOL if share < DRAWN_SHARE else 1,
+        groups is not None,
+    )
+    pool_bytes = 8 * (parts.schema.n_columns + 4) * share * parts.n_rows
+    at_once = max(count_slots(parts.client), int(_POOLS_SHARE * memory * len(workers) / pool_bytes))
+    trees = join(_grow_all(model, parts, pools, at_once), model.n_estimators)
+    forest = Forest(parts.schema, parts.target, model.n_jobs, trees)
+    model._settle(forest, PartitionedOutOfBag(forest, parts, pools), None, pools.seed, parts.n_rows, None)
+
+
+def _pool_rows(model: Any, parts: Partitions, memory: int) -> float:
+    """As many as leave a worker room for a pool and, later, for the whole forest."""
+    if model.max_samples is not None:
+        return (
+            model.max_samples if is_whole(model.max_samples) else model.max_samples * parts.n_rows
+        ) / DRAWN_SHARE
+    splits = _FOREST_SHARE * memory / model.n_estimators / _BYTES_PER_SPLIT
+    small_anyway = min(
+        2 ** min(model.max_depth or 62, 62), model.max_leaf_nodes or np.inf
+    ) <= splits or not is_whole(model.min_samples_leaf)
+    for_forest = np.inf if small_anyway else splits * model.min_samples_leaf / DRAWN_SHARE
+    return max(100, min(for_forest, _POOLS_SHARE * memory / (8 * parts.schema.n_columns + 200)))
+
+
+def _grow_all(model: Any, parts: Partitions, pools: Pools, at_once: int) -> Iterator[Trees]:
+    """Each pass over the partitions fills as many pools as the cluster can hold."""
+    sampler = model.sampler if pools.trees > 1 or isinstance(model.sampler, Balanced) else Subsample(1.0)
+    weights = weigh_classes(getattr(model, "class_weight", None), parts.target, parts.means)
+    shared = dask.delayed(
+        (clone(model), Recipe(pools.seed, sampler, class_weights=weights), parts.schema, parts.target),
+        traverse=False,
+    )
+    members = slices(model.n_estimators, pools.trees)
+    with progress("Fitting", model.n_estimators, model.verbose > 0) as advance:
+        for numbers in slices(len(members), at_once):
+            drawn = parts.map(_draw_pools, _join_pools, pools, numbers)
+            tasks = [
+                dask.delayed(_grow_pool)(shared, [own[place] for own in drawn], members[pool])
+                for place, pool in enumerate(numbers)
+            ]
+            for trees in parts.compute(tasks):
+                advance(len(trees))
+                yield trees
+
+
+def _draw_pools(piece: Piece, pools: Pools, numbers: range) -> list[Piece]:
+    return [piece.take(pools.holds(piece, pool) & (piece.weights > 0)) for pool in numbers]
+
+
+def _join_pools(drawn: list[list[Piece]]) -> list[Piece]:
+    return [Piece.join(list(pieces)) for pieces in zip(*drawn, strict=True)]
+
+
+def _grow_pool(shared: tuple[Any, Recipe, Schema, Target], pieces: list[Piece], members: range) -> Trees:
+    (model, recipe, schema, target), pool = shared, Piece.join(pieces)
+    if len(pool.y) == 0:
+        raise ValueError(
+            "A tree was left with no row: there are too few rows or groups to fit by partitions. compute() the table first."
+        )
+    table = RankedTable(schema, pool.matrix, None, 1)
+    bags = Training(table, target, pool.y, Design(len(pool.y), pool.weights), recipe).bags
+    rules = make_rules(model, schema, target, pool.y, recipe.seed, bags.split_weights)
+    return Job(table.ranks, target.response(pool.y), rules, bags).grow_whole(members)[0]
+
+
+def on_one_thread(forest: Forest) -> Forest:
+    alone = copy.copy(forest)
+    alone.n_jobs = 1
+    return alone
+
+
+def truth_of(piece: Piece, target: Target, weights: Array, variances: Array) -> Truth:
+    truth = Truth(target, piece.y, weights)
+    vars(truth)["variances"] = variances  # R² is measured against the whole table
+    return truth
+
+
+def _judge(
+    piece: Piece, forest: Forest, pools: Pools, variances: Array, sampled: float
+) -> tuple[Array, Piece]:
+    """Rows present and covered, their weight and their sum of each loss; and a sample."""
+    votes = forest.poll(piece.matrix, Juries.of(pools.juries(piece, len(forest))))
+    truth, estimates = (
+        truth_of(piece, forest.target, piece.weights * (votes.sizes > 0), variances),
+        np.nan_to_num(forest.estimates(votes)),
+    )
+    losses = [
+        np.sum(truth.weights * METRICS[name].losses(truth, estimates)) for name in _summed(forest.target)
+    ]
+    sums = np.array(
+        [np.count_nonzero(piece.weights), np.count_nonzero(votes.sizes), truth.weights.sum(), *losses]
+    )
+    return sums, piece.take((chance(piece.row_keys, pools.seed, 0) < sampled) & (piece.weights > 0))
+
+
+def _summed(target: Target) -> list[str]:
+    return [
+        name
+        for name, metric in METRICS.items()
+        if metric.loss and metric.for_classes == (target.classes is not None)
+    ]
+
+
+class PartitionedOutOfBag(OutOfBag):
+    """Scores that are means over rows come from every partition. All else comes from a sample of the rows."""
+
+    def __init__(self, forest: Forest, partitions: Partitions, pools: Pools) -> None:
+        self.partitions, self.pools = partitions, pools
+        wanted = min(
+            _SAMPLE_ROWS, max(1000, min(partitions.n_rows / 5, _SAMPLE_CELLS / forest.schema.n_columns))
+        )
+        tasks = partitions.map(
+            _judge, list, on_one_thread(forest), pools, partitions.variances, wanted / partitions.n_rows
+        )
+        sums, samples = zip(*itertools.chain(*partitions.compute(tasks)), strict=True)
+        present, covered, weight, *losses = np.sum(sums, axis=0)
+        self._coverage, self._losses = (
+            float(covered / present),
+            dict(zip(_summed(forest.target), np.divide(losses, weight), strict=True)),
+        )
+        self.sample = sample = Piece.join(list(samples))
+        groups = np.unique(sample.unit_keys, return_inverse=True)[1] if pools.grouped else None
+        design = Design(len(sample.y), sample.weights, groups)
+        table = RankedTable(forest.schema, sample.matrix, None, 1)
+        super().__init__(
+            forest, Training(table, forest.target, sample.y, design, Recipe(pools.seed, replace=False))
+        )
+        self.extend(forest, pools.juries(sample, len(forest)))
+
+    @property
+    def coverage(self) -> float:
+        return self._coverage
+
+    @property
+    def held_out(self) -> str:
+        return "groups" if self.pools.grouped else "rows"
+
+    def score(self, metric: Any = None, vote: str = "soft") -> float:
+        found = find_metric(metric, self.committee.target)
+        if found.name in self._losses and vote == "soft" and self.committee.calibrator is None:
+            return float(found.from_loss(self._losses[found.name]))
+        return super().score(metric, vote)
+
+    def interval(self, metric: Any = None, level: float = 0.95) -> tuple[float, float]:
+        (low, high), score = super().interval(metric, level), self.score(metric)
+        return min(low, score), max(high, score)
+
+    def _refuse(self, *_: Any) -> NoReturn:
+        raise RowsNotKept(
+            "The model was fitted on a Dask DataFrame, so results for each row are not kept on this machine."
+        )
+
+    predictions = probabilities = jury_size = property(_refuse)
+    jury = attach = samples = _refuse
+
+    def _headline(self) -> list[str]:
+        low, high = self.interval()
+        return [
+            f"Out-of-bag {find_metric(None, self.committee.target).name} {figure(self.score())} (95% interval {figure(low)} to {figure(high)})",
+            f"Held out: {self.held_out}",
+            f"Coverage: {percent(self.coverage)} of {self.partitions.n_rows:,} rows. The interval is from a sample of {len(self.sample.y):,}",
+        ]
+
+
+def _predict(frame: Any, committee: Any, method: str, columns: Any) -> Any:
+    target = committee.target
+    estimates = (
+        committee.estimates(committee.poll(committee.read(frame)))
+        if len(frame)
+        else np.empty((0, target.channels))
+    )
+    answers = target.predictions(estimates) if method == "predict" else estimates
+    return (
+        pd.Series(answers, frame.index, name="prediction")
+        if answers.ndim == 1
+        else pd.DataFrame(answers, frame.index, columns)
+    )
+
+
+def predict_partitions(model: Any, X: Any, method: str) -> Any:
+    committee = on_one_thread(model._fitted)
+    columns = model.classes_ if method == "predict_proba" and committee.target.outputs == 1 else None
+    meta = _predict(X._meta, committee, method, columns)
+    return X.map_partitions(
+        _predict, dask.delayed(committee, traverse=False), method, columns, meta=meta, enforce_metadata=False
+    )
