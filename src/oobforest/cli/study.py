@@ -101,7 +101,7 @@ def _check_cells(frame: pl.DataFrame, target: str, complete: list[str]) -> None:
                 f"Column {column.name!r} is missing in {column.null_count():,} row(s), first in row {frame[LINE].filter(column.is_null())[0]}. "
                 "Every row needs its group and time: fill those in, or remove those rows."
             )
-        check_finite(frame)
+    check_finite(frame)
 
 
 def _choose_task(y: pl.Series, asked: str | None) -> tuple[str, pl.Series, str]:

@@ -32,7 +32,7 @@ from oobforest.trees.nodes import Trees
 from oobforest.trees.nursery import join
 from oobforest.trees.walk import Juries
 
-_TREES_PER_POOL = 4
+_POOLS = 25  # enough to give every row a jury
 _BYTES_PER_SPLIT = 56
 _IDLE_WORKER = 350 * 10**6  # bytes that Python and the libraries take
 _FOREST_SHARE, _POOLS_SHARE = 0.1, 0.1  # of the rest of a worker's memory
@@ -59,10 +59,11 @@ def fit_partitions(
     limit = min((worker["memory_limit"] or 2**32 for worker in workers), default=2**32)
     memory = max(limit - _IDLE_WORKER, limit // 10)
     share = min(DRAWN_SHARE, _pool_rows(model, parts, memory) / parts.n_rows)
+    per_pool = max(1, model.n_estimators // _POOLS) if share < DRAWN_SHARE else 1
     pools = Pools(
         choose_seed(model.random_state),
         share,
-        _TREES_PER_POOL if share < DRAWN_SHARE else 1,
+        per_pool,
         groups is not None,
     )
     pool_bytes = 8 * (parts.schema.n_columns + 4) * share * parts.n_rows
@@ -88,7 +89,9 @@ def _pool_rows(model: Any, parts: Partitions, memory: int) -> float:
 
 def _grow_all(model: Any, parts: Partitions, pools: Pools, at_once: int) -> Iterator[Trees]:
     """Each pass over the partitions fills as many pools as the cluster can hold."""
-    sampler = model.sampler if pools.trees > 1 or isinstance(model.sampler, Balanced) else Subsample(1.0)
+    sampler = (
+        model.sampler if pools.share < DRAWN_SHARE or isinstance(model.sampler, Balanced) else Subsample(1.0)
+    )
     weights = weigh_classes(getattr(model, "class_weight", None), parts.target, parts.means)
     shared = dask.delayed(
         (clone(model), Recipe(pools.seed, sampler, class_weights=weights), parts.schema, parts.target),

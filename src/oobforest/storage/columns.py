@@ -137,7 +137,7 @@ class Reading:
             return column
         cells = self._cells(column, kind)
         return (
-            cells.str.normalize("NFC")
+            cells.str.normalize("NFC").str.replace_all("\u00a0", " ")
             if kind == CATEGORY
             else _READERS[kind](cells, self.styles[column.name])
         )

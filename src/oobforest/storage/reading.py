@@ -14,10 +14,17 @@ from oobforest.storage.grids import LINE, tidy
 from oobforest.storage.sources import Source
 
 
+def _match(name: str, source: Source) -> str | None:
+    """The column of this name or, failing that, the only one that differs in case or spacing."""
+    if name in source.columns:
+        return name
+    alike = [column for column in source.columns if tidy(column).casefold() == tidy(name).casefold()]
+    return alike[0] if len(alike) == 1 else None
+
+
 def find_name(name: str, source: Source, option: str) -> str:
-    for spelling in (name, tidy(name)):
-        if spelling in source.columns:
-            return spelling
+    if found := _match(name, source):
+        return found
     raise ValueError(
         f"{option} names the column {name!r}, which the file lacks. {suggestion(name, source.columns)} "
         f"(It was read as {source.description}, in {len(source.columns)} column(s).)"
@@ -86,8 +93,8 @@ def as_text(column: pl.Series) -> pl.Series:
 
 def read_like(source: Source, reading: Reading, schema: Schema) -> Iterator[pl.DataFrame]:
     """Batches with the model's columns, in its order, and LINE."""
-    spellings = {tidy(name): name for name in source.columns} | {name: name for name in source.columns}
-    found: list[Any] = [spellings.get(name, spellings.get(tidy(name))) for name in schema.names]
+    present = set(source.columns)
+    found: list[Any] = [name if name in present else _match(name, source) for name in schema.names]
     if not schema.named and None in found and len(source.columns) == schema.n_columns:
         found = source.columns
     if lacking := [name for name, own in zip(schema.names, found, strict=True) if own is None]:

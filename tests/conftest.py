@@ -1,0 +1,15 @@
+import matplotlib
+import pytest
+from hypothesis import settings
+
+matplotlib.use("agg")
+settings.register_profile("quick", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("quick")
+
+
+@pytest.fixture(autouse=True)
+def _close_figures():
+    yield
+    import matplotlib.pyplot as plt
+
+    plt.close("all")

@@ -1,0 +1,101 @@
+"""Every node of a fitted tree is checked against an exhaustive search."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from oobforest import DecisionTreeClassifier, DecisionTreeRegressor
+from tests import naive
+
+SEEDS = st.integers(0, 10**6)
+
+
+def random_table(rng, n, n_levels):
+    X = np.column_stack(
+        [rng.normal(size=n).round(rng.integers(0, 3)) for _ in range(rng.integers(1, 4))]
+        + [rng.integers(0, n_levels or 3, n)]
+    )
+    X[rng.random(X.shape) < rng.choice([0, 0.2])] = np.nan
+    weights = rng.choice([0, 0.3, 1, 2.5], n) if rng.random() < 0.5 else np.ones(n)
+    weights[0] = 1
+    return X, weights
+
+
+def check_tree(kind, X, y, w, categories, criterion, min_leaf=1):
+    model = kind(
+        criterion=criterion, min_samples_leaf=min_leaf, categorical_features=categories, random_state=0
+    ).fit(X, y, w)
+    X, y, w, tree = X[w > 0], y[w > 0], w[w > 0], model.tree_
+    leaves, X = model.apply(X), model.encode(X)
+    reached = naive.rows_by_node(tree, X)
+    for node, rows in reached.items():
+        best = naive.best_gain(X[rows], y[rows], w[rows], categories, criterion, min_leaf)
+        assert tree.n_node_samples[node] == len(rows)
+        if tree.children_left[node] < 0:
+            assert best is None or np.ptp(y[rows], axis=0).max() == 0
+            assert (leaves[rows] == node).all()
+            continue
+        parent, left, right = (
+            naive.loss(y[own], w[own], criterion)
+            for own in (rows, reached[tree.children_left[node]], reached[tree.children_right[node]])
+        )
+        assert parent - left - right == pytest.approx(best, abs=1e-8)
+        assert tree.impurity[node] == pytest.approx(parent / w[rows].sum(), rel=1e-5, abs=1e-7)
+
+
+@given(SEEDS, st.integers(2, 70), st.integers(2, 8))
+def test_regression_with_weights_gaps_and_categories(seed, n, n_levels):
+    rng = np.random.default_rng(seed)
+    X, w = random_table(rng, n, n_levels)
+    check_tree(DecisionTreeRegressor, X, rng.normal(size=n).round(1), w, [X.shape[1] - 1], "squared_error")
+
+
+@given(SEEDS, st.integers(2, 70), st.integers(2, 8), st.sampled_from(["gini", "entropy"]))
+def test_two_classes_with_weights_gaps_and_categories(seed, n, n_levels, criterion):
+    rng = np.random.default_rng(seed)
+    X, w = random_table(rng, n, n_levels)
+    check_tree(DecisionTreeClassifier, X, rng.integers(0, 2, n), w, [X.shape[1] - 1], criterion)
+
+
+@pytest.mark.filterwarnings("ignore:.*classes in")
+@given(
+    SEEDS,
+    st.integers(2, 70),
+    st.sampled_from(["gini", "entropy"]),
+    st.integers(1, 4),
+    st.sampled_from([3, 12]),
+    st.integers(1, 2),
+)
+def test_many_classes_and_outputs(seed, n, criterion, min_leaf, n_classes, outputs):
+    rng = np.random.default_rng(seed)
+    X, w = random_table(rng, n, 0)
+    y = rng.integers(0, n_classes, (n, outputs))
+    check_tree(DecisionTreeClassifier, X, y if outputs > 1 else y[:, 0], w, [], criterion, min_leaf)
+
+
+@given(
+    SEEDS,
+    st.integers(2, 50),
+    st.sampled_from(["squared_error", "absolute_error", "poisson"]),
+    st.integers(1, 4),
+    st.integers(1, 2),
+)
+def test_every_regression_criterion(seed, n, criterion, min_leaf, outputs):
+    rng = np.random.default_rng(seed)
+    X, w = random_table(rng, n, 0)
+    y = rng.poisson(4, (n, outputs)) + (outputs - 1.0)
+    y[0] += 1
+    check_tree(DecisionTreeRegressor, X, y if outputs > 1 else y[:, 0], w, [], criterion, min_leaf)
+
+
+def test_more_columns_than_one_batch():
+    rng = np.random.default_rng(0)
+    check_tree(
+        DecisionTreeRegressor,
+        rng.integers(0, 4, (70, 75)).astype(float),
+        rng.normal(size=70),
+        np.ones(70),
+        [],
+        "squared_error",
+    )

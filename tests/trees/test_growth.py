@@ -1,0 +1,163 @@
+import numpy as np
+import pytest
+from scipy import sparse
+from sklearn import ensemble
+from sklearn import tree as sk
+
+from oobforest import (
+    DecisionTreeClassifier,
+    DecisionTreeRegressor,
+    ExtraTreesRegressor,
+    RandomForestClassifier,
+    RandomForestRegressor,
+)
+from tests import naive, samples
+
+
+def float32_table(n=200):
+    X, y = samples.linear(n)
+    return X.astype(np.float32).astype(float), y
+
+
+@pytest.mark.parametrize(
+    "parameters",
+    [
+        {"max_depth": 4},
+        {"min_samples_split": 30},
+        {"min_samples_leaf": 0.05},
+        {"min_weight_fraction_leaf": 0.1},
+        {"min_impurity_decrease": 0.02},
+        {"max_leaf_nodes": 9},
+        {"ccp_alpha": 0.03},
+        {"max_depth": 3, "criterion": "poisson"},
+        {"max_depth": 2, "criterion": "absolute_error"},
+        {"max_depth": 4, "monotonic_cst": [1, 1, 0, -1]},
+    ],
+    ids=str,
+)
+def test_rules_agree_with_scikit_learn(parameters):
+    X, y = float32_table()
+    y, w = y - y.min(), np.random.default_rng(0).uniform(0.5, 2, len(y))
+    ours, theirs = (
+        kind(**parameters, random_state=0).fit(X, y, w)
+        for kind in (DecisionTreeRegressor, sk.DecisionTreeRegressor)
+    )
+    np.testing.assert_allclose(ours.predict(X), theirs.predict(X))
+    assert (ours.get_depth(), ours.get_n_leaves()) == (theirs.get_depth(), theirs.get_n_leaves())
+
+
+def test_pruning_path_agrees_with_scikit_learn():
+    X, y = float32_table()
+    ours, theirs = (
+        kind(min_samples_leaf=5).cost_complexity_pruning_path(X, y)
+        for kind in (DecisionTreeRegressor, sk.DecisionTreeRegressor)
+    )
+    np.testing.assert_allclose(ours.ccp_alphas, theirs.ccp_alphas)
+    np.testing.assert_allclose(ours.impurities, theirs.impurities, rtol=1e-5)
+
+
+def test_mdi_by_hand():
+    X = [(1, 1), (2, 3), (5, 5), (3, 3), (3, 1), (1, 4), (2, 5), (6, 5), (4, 4), (4, 3), (5, 3), (5, 1)]
+    model = DecisionTreeClassifier(random_state=0).fit(X, [0] * 6 + [1] * 6)
+    np.testing.assert_allclose(model.feature_importances_, [11 / 18, 7 / 18])
+    assert model._committee.trees.gains.sum() / 12 == pytest.approx(0.5)
+
+
+@pytest.mark.parametrize(
+    "x", [[0, 1e-7], [1.7e9, 1.7e9 + 1], [1.0, np.nextafter(1.0, 2)], [-1e308, 1e308], [-5e-324, 0]]
+)
+def test_any_two_values_split(x):
+    X = np.array(x)[:, None]
+    assert DecisionTreeClassifier().fit(X, [0, 1]).predict(X).tolist() == [0, 1]
+
+
+def test_every_row_is_isolated_past_65536_ranks():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(70_000, 1)), rng.normal(size=70_000)
+    np.testing.assert_array_equal(DecisionTreeRegressor().fit(X, y).predict(X), y)
+
+
+@pytest.mark.parametrize(("scale", "shift"), [(1e-9, 0), (1e9, 0), (1, 1e9)])
+def test_the_scale_of_the_target_does_not_matter(scale, shift):
+    X, y = samples.linear()
+    plain, scaled = (
+        RandomForestRegressor(30, random_state=0).fit(X, target).oob_score_
+        for target in (y, y * scale + shift)
+    )
+    assert scaled == pytest.approx(plain, abs=1e-4)
+
+
+@pytest.mark.parametrize("target", [np.exp, lambda x: (x > 3.1).astype(float)])
+def test_skew_and_rare_tails_cost_no_accuracy(target):
+    x, new = np.random.default_rng(0).normal(size=(2, 40_000, 1))
+    models = (RandomForestRegressor(30, random_state=0), ensemble.RandomForestRegressor(30, random_state=0))
+    ours, theirs = (
+        np.sqrt(np.mean((model.fit(x, target(x[:, 0])).predict(new) - target(new[:, 0])) ** 2))
+        for model in models
+    )
+    assert ours < 1.3 * theirs + 1e-3
+
+
+def test_trees_thousands_of_levels_deep():
+    X, y = np.arange(5000.0)[:, None], np.arange(5000) % 2
+    model = DecisionTreeClassifier().fit(sparse.eye_array(5000).tocsr(), y)
+    assert model.get_depth() == 2500
+    assert model.decision_path(sparse.eye_array(5000).tocsr()).sum(axis=1).max() == 2501
+    assert DecisionTreeClassifier().fit(X, y).score(X, y) == 1
+
+
+@pytest.mark.parametrize("kind", [RandomForestRegressor, ExtraTreesRegressor])
+def test_rows_are_routed_alike_in_fitting_and_predicting(kind):
+    X, y = samples.mixed()
+    model = kind(5, bootstrap=True, random_state=0).fit(X, y)
+    for tree, drawn, leaves in zip(
+        model.estimators_, model.estimators_samples_, model.apply(X).T, strict=True
+    ):
+        is_leaf = tree.tree_.children_left < 0
+        np.testing.assert_array_equal(
+            np.bincount(leaves[drawn], minlength=len(is_leaf))[is_leaf],
+            tree.tree_.weighted_n_node_samples[is_leaf],
+        )
+        assert all(
+            (leaves[rows] == node).all()
+            for node, rows in naive.rows_by_node(tree.tree_, model.encode(X)).items()
+            if is_leaf[node]
+        )
+
+
+@pytest.mark.parametrize("kind", [RandomForestRegressor, ExtraTreesRegressor])
+@pytest.mark.parametrize("criterion", ["squared_error", "absolute_error"])
+def test_monotonic_constraints_hold(kind, criterion):
+    X, y = samples.linear(noise=3)
+    model = kind(10, criterion=criterion, monotonic_cst=[1, -1, 0, 0], random_state=0).fit(X, y)
+    assert (model.predict(X + np.array([0.3, -0.3, 0, 0])) >= model.predict(X) - 1e-12).all()
+
+
+def test_sparse_input_gives_the_dense_model():
+    X, y = samples.linear(p=12)
+    X[np.abs(X) < 0.8], X[::17, 3] = 0, np.nan
+    X = X.round(1)
+    dense = RandomForestRegressor(20, random_state=0, min_samples_leaf=5).fit(X, y)
+    for form in (sparse.csr_array, sparse.csc_matrix, sparse.coo_array):
+        model = RandomForestRegressor(20, random_state=0, min_samples_leaf=5).fit(form(X), y)
+        np.testing.assert_allclose(model.predict(form(X)), dense.predict(X))
+        np.testing.assert_allclose(model.oob_prediction_, dense.oob_prediction_)
+
+
+def test_a_sparse_table_is_never_made_dense():
+    rng = np.random.default_rng(0)
+    y = rng.integers(0, 2, 3000)
+    X = sparse.hstack(
+        [sparse.csr_array(y[:, None] * 1.0), sparse.random_array((3000, 300_000), density=1e-5, rng=rng)]
+    )
+    assert RandomForestClassifier(3, max_features=None, random_state=0).fit(X, y).oob_score_ == 1
+
+
+def test_many_levels_do_not_leak_into_the_juries():
+    gaps = []
+    for seed in range(15):
+        rng = np.random.default_rng(seed)
+        X, y = rng.integers(0, 100, (1200, 1)), rng.normal(size=1200)
+        model = RandomForestRegressor(categorical_features=[0], random_state=seed).fit(X[:200], y[:200])
+        gaps.append(model.oob_score_ - model.score(X[200:], y[200:]))
+    assert np.mean(gaps) < 0.05
