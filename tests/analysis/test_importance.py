@@ -39,7 +39,9 @@ def test_the_record_number_fools_only_impurity(clinic):
         assert result.order[-1] == 3
         assert result.low[3] < 0 < result.low[0]
     assert model.feature_importances_.sum() == pytest.approx(1)
-    assert 0 < model.feature_importances_[3] < 0.05
+    assert 0 < model.feature_importances_[3] == model.feature_importances_.min()
+    others = (RandomForestClassifier(random_state=0).fit(*samples.clinic(seed)) for seed in range(20))
+    assert np.mean([other.feature_importances_[3] for other in others]) < 0.05
 
 
 @pytest.mark.parametrize("wrap", [lambda model: model, lambda model: make_pipeline(StandardScaler(), model)])

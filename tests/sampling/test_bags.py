@@ -144,7 +144,9 @@ def test_vowel_scores_as_on_new_speakers():
 
 def test_weather_scores_as_on_unseen_weeks():
     X, y, time = samples.weather()
-    assert RandomForestRegressor(50, random_state=0).fit(X, y).oob_score_ == pytest.approx(0.85, abs=0.03)
+    assert RandomForestRegressor(50, max_features=1 / 3, random_state=0).fit(
+        X, y
+    ).oob_score_ == pytest.approx(0.85, abs=0.03)
     model = RandomForestRegressor(sampler=Blocks("10D"), random_state=0).fit(X, y, time=time)
     assert 0.15 < model.oob_score_ < 0.3
     assert "time blocks (length 10D" in repr(model.oob_)

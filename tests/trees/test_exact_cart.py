@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import sparse
 
 from oobforest import DecisionTreeClassifier, DecisionTreeRegressor
 from tests import naive
@@ -23,9 +24,10 @@ def random_table(rng, n, n_levels):
 
 
 def check_tree(kind, X, y, w, categories, criterion, min_leaf=1):
+    table = sparse.csr_array(X) if not categories and len(X) % 3 == 0 else X
     model = kind(
         criterion=criterion, min_samples_leaf=min_leaf, categorical_features=categories, random_state=0
-    ).fit(X, y, w)
+    ).fit(table, y, w)
     X, y, w, tree = X[w > 0], y[w > 0], w[w > 0], model.tree_
     leaves, X = model.apply(X), model.encode(X)
     reached = naive.rows_by_node(tree, X)

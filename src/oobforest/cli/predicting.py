@@ -1,7 +1,6 @@
 """`oobforest predict`."""
 
 import sys
-import warnings
 from collections import Counter
 from contextlib import nullcontext
 from pathlib import Path
@@ -57,9 +56,10 @@ def predict_file(model_file: str, options: FileOptions, out: Path | None, level:
     for note in [*source.notes, f"Predicted {rows:,} row(s), read as {source.description}."]:
         print(plain(note), file=sys.stderr)
     if unseen:
-        warnings.warn(
-            f"{unseen.total():,} cell(s) in {listing(list(unseen))} hold levels that the model never saw, and count as missing.",
-            stacklevel=1,
+        where = plain(listing(list(unseen)))
+        print(
+            f"{unseen.total():,} cell(s) in {where} hold levels that the model never saw, and count as missing.",
+            file=sys.stderr,
         )
 
 

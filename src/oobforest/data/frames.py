@@ -69,8 +69,8 @@ def column_of(table: Any, label: Any) -> Any:
 def take_rows(table: Any, rows: Array) -> Any:
     if isinstance(table, list):
         return [table[row] for row in rows]
-    if isinstance(table, np.ndarray) or hasattr(table, "iloc"):
-        return table.take(rows, axis=0)
+    if isinstance(table, np.ndarray) or type(table).__module__.startswith("pandas"):
+        return table.take(rows, axis=0) if table.ndim > 1 else table.take(rows)
     return (
         table[rows] if sparse.issparse(table) else nw.from_native(table, allow_series=True)[rows].to_native()
     )

@@ -130,7 +130,7 @@ class Bagging(Ensemble, _Members):
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class BaggingClassifier(EnsembleClassifier, Bagging):
+class BaggingClassifier(Bagging, EnsembleClassifier):
     """Any classifier, a whole `Pipeline` too, fitted inside each bag.
 
     It takes scikit-learn's parameters, `sampler`, and `n_estimators="auto"`. Members get the table as it was
@@ -152,5 +152,5 @@ class BaggingClassifier(EnsembleClassifier, Bagging):
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class BaggingRegressor(EnsembleRegressor, Bagging):
+class BaggingRegressor(Bagging, EnsembleRegressor):
     """Any regressor, a whole `Pipeline` too, fitted inside each bag. Its parameters are as in `BaggingClassifier`."""

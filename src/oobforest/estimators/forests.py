@@ -132,14 +132,12 @@ class ForestModel(Ensemble, TreeModel):
     def _add_members(self, oob: OutOfBag, size: int, client: Any, advance: Callable[[int], None]) -> None:
         forest, training = oob.committee, oob.training
         assert isinstance(forest, Forest)
-        rules = make_rules(
-            self, forest.schema, forest.target, training.y, training.recipe.seed, training.bags.split_weights
-        )
+        rules = make_rules(self, forest.schema, forest.target, training.y, training.bags)
         oob.extend(*forest.grown(training, rules, size, client, advance))
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class RandomForestClassifier(EnsembleClassifier, ForestModel):
+class RandomForestClassifier(ForestModel, EnsembleClassifier):
     """A random forest for classes, with scikit-learn's parameters and these.
 
     Args:
@@ -156,7 +154,7 @@ class RandomForestClassifier(EnsembleClassifier, ForestModel):
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class RandomForestRegressor(EnsembleRegressor, ForestModel):
+class RandomForestRegressor(ForestModel, EnsembleRegressor):
     """A random forest for numbers. Its parameters are as in `RandomForestClassifier`; its sampler is `Bootstrap()`."""
 
     criterion: str = "squared_error"

@@ -12,6 +12,7 @@ from oobforest.compiled.buffers import Array
 from oobforest.data.errors import listing
 from oobforest.data.schema import Schema, find_column
 from oobforest.data.targets import Target
+from oobforest.sampling.bags import Bags
 from oobforest.sampling.samplers import Sampler
 from oobforest.trees.state import ABSOLUTE, DEVIANCE, SQUARED, Rules
 
@@ -115,9 +116,7 @@ def count_features(max_features: Any, n_columns: int) -> int:
     return max(1, int(named[max_features] if isinstance(max_features, str) else max_features * n_columns))
 
 
-def make_rules(
-    model: Any, schema: Schema, target: Target, y: Array, seed: int, weights: Array | None
-) -> Rules:
+def make_rules(model: Any, schema: Schema, target: Target, y: Array, bags: Bags) -> Rules:
     def rows(value: Any) -> int:
         return min(value, _UNLIMITED) if is_whole(value) else math.ceil(value * len(y))
 
@@ -126,7 +125,8 @@ def make_rules(
             "Poisson regression needs a target that is never negative, and whose sum is positive."
         )
     return Rules(
-        seed=seed,
+        seed=bags.recipe.seed,
+        steady=bags.recipe.takes_every_row,
         criterion=(CLASS_CRITERIA | NUMBER_CRITERIA)[model.criterion],
         max_features=count_features(model.max_features, schema.n_columns),
         max_depth=min(model.max_depth or _UNLIMITED, _UNLIMITED),
@@ -138,7 +138,7 @@ def make_rules(
         cost_per_leaf=model.ccp_alpha,
         random_cuts=model.splitter == "random",
         directions=_directions(model.monotonic_cst, schema, target),
-        weights=np.empty(0) if weights is None else _within_range(weights),
+        weights=np.empty(0) if bags.split_weights is None else _within_range(bags.split_weights),
     )
 
 

@@ -126,7 +126,7 @@ def _grow_pool(shared: tuple[Any, Recipe, Schema, Target], pieces: list[Piece], 
         )
     table = RankedTable(schema, pool.matrix, None, 1)
     bags = Training(table, target, pool.y, Design(len(pool.y), pool.weights), recipe).bags
-    rules = make_rules(model, schema, target, pool.y, recipe.seed, bags.split_weights)
+    rules = make_rules(model, schema, target, pool.y, bags)
     return Job(table.ranks, target.response(pool.y), rules, bags).grow_whole(members)[0]
 
 

@@ -41,7 +41,7 @@ class DecisionTree(TreeModel):
         class_weights = self._class_weights(target, values, design.weights)
         recipe = Recipe(choose_seed(self.random_state), replace=False, class_weights=class_weights)
         training = Training(RankedTable(schema, matrix, design.absent, 1), target, values, design, recipe)
-        rules = make_rules(self, schema, target, values, recipe.seed, training.bags.split_weights)
+        rules = make_rules(self, schema, target, values, training.bags)
         self._take(Forest(schema, target, 1).grown(training, rules, 1)[0])
         return self
 

@@ -253,7 +253,9 @@ class _Answers(BaseEstimator):
         self.target, self.estimates = target, estimates
         if target.classes is not None:
             self.classes_ = target.classes[0] if target.outputs == 1 else target.classes
-            self.predict_proba = lambda X: target.probabilities(estimates[X[:, 0]])
+
+    def predict_proba(self, X: Array) -> Any:
+        return self.target.probabilities(self.estimates[X[:, 0]])
 
     def predict(self, X: Array) -> Array:
         return self.target.predictions(self.estimates[X[:, 0]])

@@ -2,9 +2,9 @@
 
 import polars as pl
 
-GAPS = ["", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "nat", "null", "(null)", "\\n", "?"]
+GAPS = ["", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "nat", "null", "(null)", "\\n", "?", "-"]
 # In a column of text these may be levels.
-GAPS_AMONG_NUMBERS = ["none", "-", "--", "–", "—", "."]
+GAPS_AMONG_NUMBERS = ["none", "--", "–", "—", "."]
 
 POINT, COMMA = "point", "comma"
 DAY_FIRST, MONTH_FIRST = "dmy", "mdy"

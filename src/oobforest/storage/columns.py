@@ -38,6 +38,7 @@ class Reading:
         told: For numbers and dates, the style that the user named.
         usual: The style to assume where the file leaves it open.
         styles: The style that was settled on for each column.
+        levels: For some columns, text that is known to be a level, even if it looks like a gap.
     """
 
     kinds: dict[str, str] = field(default_factory=dict)
@@ -45,6 +46,7 @@ class Reading:
     told: dict[str, str] = field(default_factory=dict)
     usual: dict[str, str] = field(default_factory=dict)
     styles: dict[str, str] = field(default_factory=dict)
+    levels: dict[str, list[str]] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
     @classmethod
@@ -60,6 +62,8 @@ class Reading:
 
     def guess_kind(self, frame: pl.DataFrame, name: str) -> str:
         """A column that is nearly all numbers is numeric, so that `settle` will report its stray words."""
+        if (frame[name].str.strip_chars() == "+").any():
+            self.levels[name] = ["+", "-"]
         cells = self._cells(frame[name], NUMERIC)
         if cells.count() == 0:
             return CATEGORY if self._cells(frame[name], CATEGORY).count() else NUMERIC
@@ -136,8 +140,14 @@ class Reading:
         if column.dtype != pl.String:
             return column
         cells = self._cells(column, kind)
-        return (
-            cells.str.normalize("NFC").str.replace_all("\u00a0", " ")
-            if kind == CATEGORY
-            else _READERS[kind](cells, self.styles[column.name])
+        if kind != CATEGORY:
+            return _READERS[kind](cells, self.styles[column.name])
+        tidied = cells.str.normalize("NFC").str.replace_all("\u00a0", " ")
+        if not (levels := self.levels.get(column.name)):
+            return tidied
+        # A model that was fitted from Python may know levels with any spelling.
+        known = {level.strip(): level for level in levels} | {level: level for level in levels}
+        exact, bare = (
+            text.replace_strict(known, default=None) for text in (column, column.str.strip_chars())
         )
+        return exact.fill_null(bare).fill_null(tidied)

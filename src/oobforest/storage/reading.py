@@ -102,6 +102,8 @@ def read_like(source: Source, reading: Reading, schema: Schema) -> Iterator[pl.D
             f"The file lacks columns that the model was fitted on: {listing(lacking)}. {suggestion(lacking[0], source.columns)}"
         )
     for column, name in enumerate(found):
+        if isinstance(schema.levels.get(column, [0])[0], str):
+            reading.levels[name] = schema.levels[column]
         coded_as_numbers = column in schema.levels and isinstance(schema.levels[column][0], int | float)
         reading.kinds[name] = NUMERIC if coded_as_numbers else schema.kind(column)
     if source.separator != reading.usual.pop("separator", source.separator):

@@ -2,6 +2,7 @@
 
 import csv
 import gzip
+import re
 import shutil
 import sys
 import tempfile
@@ -14,7 +15,7 @@ from pathlib import Path
 import polars as pl
 
 from oobforest.data.errors import listing, suggestion
-from oobforest.storage.grids import LINE, Grid, Row
+from oobforest.storage.grids import LINE, Grid, Row, tidy
 
 _ENCODINGS = {"ascii": "UTF-8", "utf_8": "UTF-8", "utf_16": "UTF-16", "cp1252": "Windows-1252"}
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
@@ -111,7 +112,7 @@ def _text(path: Path, decoded: Path, expected: Collection[str]) -> Source:
         decoded.open("w", encoding="utf_8", newline="") as copy,
     ):
         shutil.copyfileobj(text, copy)
-    separator = _sniff_separator(decoded)
+    separator = _sniff_separator(decoded, expected)
     csv.field_size_limit(2**24)
 
     def rows() -> Iterator[Row]:
@@ -133,17 +134,25 @@ def _text(path: Path, decoded: Path, expected: Collection[str]) -> Source:
     )
 
 
-def _sniff_separator(path: Path) -> str:
-    import duckdb
-
-    query = "select Delimiter from sniff_csv(?, sample_size=-1, all_varchar=true, strict_mode=false, ignore_errors=true)"
-    with duckdb.connect(config={"autoinstall_known_extensions": False}) as database:
-        try:
-            return database.execute(query, [str(path)]).fetchall()[0][0]
-        except duckdb.Error as error:
-            raise ValueError(
-                "The file holds no table: it is empty, or its rows share no separator."
-            ) from error
+def _sniff_separator(path: Path, expected: Collection[str]) -> str:
+    """The sniffer starts at the header, since titles would mislead it."""
+    with path.open(encoding="utf_8") as file:
+        lines = [line for line in file.readlines(_SAMPLE) if line.strip()]
+    pieces = [re.split("[,;\t|]", line) for line in lines[:30]]
+    headers = [
+        place
+        for place, cells in enumerate(pieces)
+        if any(tidy(cell).strip('"') in expected for cell in cells)
+    ]
+    first = max(headers, key=lambda place: len(pieces[place]), default=0)
+    if not lines or (len(pieces[first]) == 1 and (headers or max(map(len, pieces)) == 1)):  # one column
+        return ","
+    try:
+        return csv.Sniffer().sniff("".join(lines[first:]), "".join(_SEPARATORS)).delimiter
+    except csv.Error as error:
+        raise ValueError(
+            "The rows differ in their number of cells, so the separator cannot be told. Look for a stray one."
+        ) from error
 
 
 def _workbook(path: Path, expected: Collection[str], sheet: str | None) -> Source:

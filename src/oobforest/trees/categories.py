@@ -25,7 +25,7 @@ def order_few_levels(g: Grower, keys: Ints, n_levels: int) -> None:
         if levels.weights[level] == 0:
             scores[level] = math.inf
         elif g.rules.random_cuts:
-            scores[level] = uniform(g.random)
+            scores[level] = uniform(g.chance)
         present += levels.weights[level] > 0
     for level in range(1, n_levels + 1):
         place = 0
@@ -34,7 +34,7 @@ def order_few_levels(g: Grower, keys: Ints, n_levels: int) -> None:
         levels.places[level] = place
     g.cuts.low, g.cuts.high = 0, present - 1
     if g.rules.random_cuts:
-        last_left = below(g.random, present - 1)
+        last_left = below(g.chance, present - 1)
         for level in range(1, n_levels + 1):
             levels.places[level] = levels.places[level] > last_left
         g.cuts.high = min(1, present - 1)

@@ -24,13 +24,9 @@ def shelf_of(lane: int, taken: int) -> int:
 @step
 def gather(g: Grower, columns: Ints, taken: int) -> None:
     rows = g.rows[g.node.start : g.node.start + g.node.size]
-    if g.ranks.stride:
-        # Block by block, so that a row is still in cache when its next column is read.
-        for first in range(0, len(rows), _BLOCK):
-            _gather_block(g, columns, taken, rows, first)
-    else:
-        for lane in range(len(columns)):
-            _gather_sparse(g, columns[lane], rows, shelf(g, shelf_of(lane, taken)))
+    # Block by block, so that a row is still in cache when its next column is read.
+    for first in range(0, len(rows), _BLOCK):
+        _gather_block(g, columns, taken, rows, first)
     for lane in range(len(columns) if len(g.layout.ordered) else 0):
         if g.layout.levels[columns[lane]] > FEW_LEVELS:
             keys, order = shelf(g, shelf_of(lane, taken)), level_order(g, columns[lane])
@@ -57,18 +53,34 @@ def _gather_block(g: Grower, columns: Ints, taken: int, rows: Ints, first: int) 
                 keys[i] = rank_at(ranks, rows[i]) - 1
 
 
-@inline
-def _gather_sparse(g: Grower, column: int, rows: Ints, keys: Ints) -> None:
-    """Merge the node's rows with the column's cells. Both ascend, and either may be far the longer."""
-    ranks = g.ranks
-    cells = ranks.cell_rows[ranks.cell_starts[column] : ranks.cell_starts[column + 1]]
-    for i in range(len(keys)):
-        keys[i] = ranks.zero_ranks[column] - 1
+@step
+def gather_stored(g: Grower, column: int) -> Ints:
+    """The keys of a sparse column's stored cells in the node, and last that of zero, if any row holds it.
+
+    The cells' places in the node are left in `cuts.places`.
+    """
+    ranks, cuts, rows = g.ranks, g.cuts, g.rows[g.node.start : g.node.start + g.node.size]
+    first, count = ranks.cell_starts[column], 0
+    cells = ranks.cell_rows[first : ranks.cell_starts[column + 1]]
+    # Both ascend, and either may be far the longer.
     few_cells = len(cells) < len(rows)
     short, long = (cells, rows) if few_cells else (rows, cells)
     for i in range(len(short)):
         found = bisect(long, short[i])
         if long[found] == short[i]:
-            keys[found if few_cells else i] = (
-                ranks.cell_ranks[ranks.cell_starts[column] + (i if few_cells else found)] - 1
+            cuts.places[count], g.spill[count] = (
+                found if few_cells else i,
+                ranks.cell_ranks[first + (i if few_cells else found)] - 1,
             )
+            count += 1
+    g.spill[count], cuts.stored = ranks.zero_ranks[column] - 1, count
+    return g.spill[: min(count + 1, len(rows))]
+
+
+@inline
+def expand(g: Grower, stored: Ints, keys: Ints) -> None:
+    """From the result of `gather_stored`, a key for every row."""
+    for i in range(len(keys)):
+        keys[i] = stored[len(stored) - 1]
+    for i in range(g.cuts.stored):
+        keys[g.cuts.places[i]] = stored[i]

@@ -23,15 +23,16 @@ from oobforest.compiled.random import draw_next, uniform
 from oobforest.data.keys import key_number, number_key
 from oobforest.trees.categories import order_few_levels
 from oobforest.trees.gains import FORBIDDEN, rate_cuts
-from oobforest.trees.gather import gather, shelf, shelf_of
+from oobforest.trees.gather import expand, gather, gather_stored, shelf, shelf_of
 from oobforest.trees.nodes import FEW_LEVELS
 from oobforest.trees.sorting import bisect
-from oobforest.trees.state import ABSENT, BATCH, MAX_CUTS, UNSIGNED, Grower
+from oobforest.trees.state import ABSENT, ABSOLUTE, BATCH, MAX_CUTS, UNSIGNED, Grower
 from oobforest.trees.sweep import read_lanes, shelve_lane, sweep
 from oobforest.trees.tally import tally
 
 TIE = 1e-12  # gains closer than this share of the node's loss differ only by rounding
 _NONE = FORBIDDEN / 2
+_CHANCE = 0x5851F42D4C957F2D  # any number will do that sets a node's own stream apart from the tree's
 
 
 @inline
@@ -39,6 +40,7 @@ def find_split(g: Grower) -> bool:
     """Leave the best split of the described node in `g.best`, if the rules allow any."""
     node, best, cuts = g.node, g.best, g.cuts
     best.gain, best.shelf = _NONE, BATCH
+    g.chance.state = g.random.state ^ _CHANCE
     drawn, any_varies, small = 0, False, node.size <= g.sweep_rows
     # Any column that parts two rows is perfect, so they try one at a time.
     batch_size = 1 if node.size == 2 else LANES if small else BATCH
@@ -56,6 +58,9 @@ def find_split(g: Grower) -> bool:
             any_varies |= _try_bins(g, cuts.batch[:count])
         if best.gain >= node.loss * (1 - TIE) or g.stop[0]:  # nothing beats a perfect split
             break
+    while g.rules.steady and drawn < g.rules.max_features:
+        draw_next(g.random, g.columns, drawn)
+        drawn += 1
     return best.gain > _NONE
 
 
@@ -84,9 +89,12 @@ def _try_lanes(g: Grower, columns: Ints, categories: bool) -> bool:
 @step
 def _try_bins(g: Grower, columns: Ints) -> bool:
     node, cuts, best, taken, any_varies = g.node, g.cuts, g.best, g.best.shelf, False
-    gather(g, columns, taken)
+    dense = g.ranks.stride > 0
+    if dense:
+        gather(g, columns, taken)
     for lane in range(len(columns)):
-        column, keys = columns[lane], shelf(g, shelf_of(lane, taken))
+        column, own = columns[lane], shelf(g, shelf_of(lane, taken))
+        keys = own if dense else gather_stored(g, column)
         if not _measure(g, keys):
             g.constant[2 * column], g.constant[2 * column + 1] = node.start, node.start + node.size
             continue
@@ -97,9 +105,14 @@ def _try_bins(g: Grower, columns: Ints) -> bool:
             _cut_at_random(g, column, keys)
         if len(g.rules.directions):
             store(cuts.directions, 0, spread(g.rules.directions[column]))
-        tally(g, keys)
+        if not dense and g.rules.criterion == ABSOLUTE:  # medians need every row
+            expand(g, keys, own)
+            keys, cuts.stored = own, len(own)
+        tally(g, keys, len(keys) if dense else cuts.stored)
         improved, label = _improve(g, spread(0), False)
         if improved >= 0:
+            if not dense and g.rules.criterion != ABSOLUTE:
+                expand(g, keys, own)
             best.column, best.shelf, best.threshold = column, shelf_of(lane, taken), cuts.threshold
             best.cut = cuts.low + ((int(label) + 1) << cuts.shift) - 1
     return any_varies
@@ -146,7 +159,7 @@ def _improve(g: Grower, owners: Lanes, swept: bool) -> tuple[int, float]:
 def _cut_at_random(g: Grower, column: int, keys: Ints) -> None:
     """Extra trees: draw a threshold between the node's extremes, and keep only each key's side of it."""
     cuts, values = g.cuts, g.ranks.keys[g.ranks.key_starts[column] + 1 :]
-    share = uniform(g.random)
+    share = uniform(g.chance)
     if g.layout.levels[column]:
         last_left = cuts.low + int(share * (cuts.high - cuts.low))
         cuts.threshold = last_left + 2

@@ -52,6 +52,7 @@ class Rules(Struct):
     min_gain: float
     cost_per_leaf: float
     random_cuts: bool
+    steady: bool  # draw as many columns whatever a node's size, so that a weight acts just as repeats do
     directions: Ints  # per column: 1 or -1 if the prediction must rise or fall with it; may be empty
     weights: Floats  # per row, multiplying its count in a bag; may be empty
 
@@ -97,6 +98,8 @@ class Cuts(Struct):
     few: Floats
     directions: Floats
     keys: Ints  # a shelf for each column of the batch, and one for the best so far
+    stored: int = 0  # how many of a sparse column's cells are in the node, and where
+    places: Ints
     low: int = 0
     high: int = 0
     missing: bool = False
@@ -156,7 +159,8 @@ class Grower(Struct):
     response: Response
     rules: Rules
     stop: Bytes  # set by another thread to abandon the work
-    random: Random
+    random: Random  # for columns
+    chance: Random  # for random cuts, afresh in each node
     rows: Ints  # the bag, ascending within each node
     cases: Floats  # beside each of `rows`: its weight and its first target
     sweep_rows: int  # the largest node to search without bins
@@ -207,6 +211,7 @@ def new_grower(ranks: Ranks, layout: Layout, response: Response, rules: Rules, s
         rules=rules,
         stop=stop,
         random=Random(),
+        chance=Random(),
         cases=_floats(2 * n),
         sweep_rows=min(MOST_SWEPT, 8 + 4 * min(rules.max_features, LANES)) if sweeps else 0,
         rows=_ints(n),
@@ -235,6 +240,7 @@ def new_grower(ranks: Ranks, layout: Layout, response: Response, rules: Rules, s
             few=_floats(0),
             directions=_floats(0),
             keys=_ints((min(rules.max_features, BATCH) + 1) * n),
+            places=_ints(0 if ranks.stride else n),
             labels=_floats(MAX_CUTS),
             gains=_floats(2 * MAX_CUTS),
             weights=_floats(MAX_CUTS),

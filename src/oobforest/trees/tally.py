@@ -17,18 +17,23 @@ def _bin(key: int, low: int, shift: int) -> int:
 
 
 @inline
-def tally(g: Grower, keys: Ints) -> None:
-    """Spread the node's own range of keys over the bins: coarse near the root, exact further down."""
+def tally(g: Grower, keys: Ints, stored: int) -> None:
+    """Spread the node's own range of keys over the bins: coarse near the root, exact further down.
+
+    If fewer keys are `stored` than the node has rows, the next key stands for all the other rows.
+    """
     node, cuts = g.node, g.cuts
     cuts.shift = max(0, bit_length(cuts.high - cuts.low) - 8)
     slotted = not node.paired and g.rules.criterion != ABSOLUTE
-    if slotted:
+    if stored < node.size:
+        _fill_from_few(g, keys, stored, slotted)
+    elif slotted:
         _fill_bins(g, keys, True)
     else:
         _fill_bins(g, keys, False)
     _accumulate(g)
     if g.counting:
-        _count_rows(g, keys)
+        _count_rows(g, keys, stored)
     for missing_left in range(0 if node.paired else 1 + cuts.missing):
         if slotted:
             _rate_slots(g, missing_left > 0)
@@ -54,6 +59,27 @@ def _fill_bins(g: Grower, keys: Ints, slotted: bool) -> None:
         slots, amounts = node.slots[output * len(keys) :], node.amounts[output * len(keys) :]
         for i in range(len(keys)):
             histogram.slots[_bin(keys[i], low, shift) * stride + slots[i]] += amounts[i]
+
+
+@step
+def _fill_from_few(g: Grower, keys: Ints, stored: int, slotted: bool) -> None:
+    """Put the whole node in the bin of zero, and move the stored cells out of it."""
+    node, histogram, stride = g.node, g.histogram, _slot_stride(g)
+    zero = _bin(keys[stored], g.cuts.low, g.cuts.shift)
+    histogram.pairs[2 * zero], histogram.pairs[2 * zero + 1], histogram.flags[zero] = node.weight, node.sum, 1
+    for slot in range(node.n_slots if slotted else 0):
+        histogram.slots[zero * stride + slot] = node.totals[slot]
+    for cell in range(stored):
+        i, b = g.cuts.places[cell], _bin(keys[cell], g.cuts.low, g.cuts.shift)
+        histogram.flags[b] = 1
+        for target, sign in ((zero, -1.0), (b, 1.0)):
+            store(
+                histogram.pairs,
+                2 * target,
+                load_pair(histogram.pairs, 2 * target) + load_pair(node.pairs, 2 * i) * sign,
+            )
+            for entry in range(i, node.size * g.response.outputs if slotted else 0, node.size):
+                histogram.slots[target * stride + node.slots[entry]] += sign * node.amounts[entry]
 
 
 @inline
@@ -86,11 +112,11 @@ def _list_filled(g: Grower, last_bin: int) -> int:
 
 
 @step
-def _count_rows(g: Grower, keys: Ints) -> None:
+def _count_rows(g: Grower, keys: Ints, stored: int) -> None:
     cuts, counts = g.cuts, g.histogram.rows
     low, shift = cuts.low, cuts.shift
     for i in range(len(keys)):
-        counts[_bin(keys[i], low, shift)] += 1
+        counts[_bin(keys[i], low, shift)] += 1 if i < stored else g.node.size - stored
     rows = 0
     for j in range(cuts.count):
         b = g.histogram.filled[j]
