@@ -13,6 +13,7 @@ from scipy import sparse
 from oobforest import RandomForestClassifier, RandomForestRegressor
 from oobforest.data import limits
 from oobforest.data.fingerprints import match_rows
+from oobforest.data.keys import key_numbers
 from oobforest.data.ranking import rank_table
 from oobforest.data.ranks import values_of
 from tests import samples
@@ -34,6 +35,18 @@ def fitted():
 def test_ranks_lose_nothing(matrix):
     ranks = rank_table(matrix, np.zeros(matrix.shape[1], np.int32), None, 1)
     np.testing.assert_array_equal(values_of(ranks, np.arange(len(matrix))), matrix)
+
+
+@pytest.mark.parametrize("n", [50, 3000, 300_000])
+def test_ranks_are_in_order_however_close_the_values(n):
+    rng = np.random.default_rng(0)
+    matrix = np.column_stack(
+        [rng.normal(size=n), 1 + rng.integers(0, n, n) * 2.0**-52, rng.integers(-n, n, n)]
+    )
+    matrix[0], matrix[1, :2] = np.nan, -1e300
+    ranks = rank_table(matrix, np.zeros(3, np.int32), None, 2)
+    for column, keys in zip(matrix.T, np.split(ranks.keys, ranks.key_starts[1:-1]), strict=True):
+        np.testing.assert_array_equal(key_numbers(keys[1:]), np.unique(column[1:]))
 
 
 def test_repeated_rows_are_matched_one_to_one():

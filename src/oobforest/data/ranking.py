@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 
 from oobforest.compiled.bits import bit_length, bits_to_float, pick
-from oobforest.compiled.buffers import Array, Bytes, Floats, Ints, Longs, as_ints
+from oobforest.compiled.buffers import Array, Bytes, Ints, Longs, as_ints, prefetch
 from oobforest.compiled.kernels import inline, kernel
 from oobforest.compiled.pile import Pile
+from oobforest.compiled.sorting import RADIX_COUNTS, radix_order
 from oobforest.compiled.structs import Struct
 from oobforest.compiled.threads import in_order, slices
 from oobforest.data.errors import InfiniteCell
@@ -24,11 +25,9 @@ class _Columns(Struct):
 
     n_rows: int
     levels: Ints
-    cells: Longs  # the bits of each value at first, then its key, then its rank
-    # A column of whole numbers in a narrow span is ranked by a table, with no sort.
-    lowest: Floats
-    spans: Longs
+    cells: Longs  # the bits of each value at first, and at last its rank
     table: Ints
+    order: Longs  # twice the rows
     keys: Longs
     key_starts: Longs
     widths: Ints
@@ -36,54 +35,45 @@ class _Columns(Struct):
 
 
 @kernel
-def _survey(part: _Columns) -> bool:
-    """Find the spans, and turn the columns that have none into keys. False if a cell is infinite."""
-    finite = True
-    for column in range(len(part.levels)):
-        cells = part.cells[column * part.n_rows : (column + 1) * part.n_rows]
-        low, high, whole = 2**62, -(2**62), True
-        for row in range(len(cells)):
-            value = bits_to_float(cells[row])
-            number = int(pick(abs(value) < 2.0**52, value, 0.0))
-            finite &= abs(value) != np.inf
-            whole &= (number == value) | (value != value)
-            low, high = min(low, number), max(high, number)
-        if part.levels[column]:
-            low, high = 0, part.levels[column] - 1
-        part.lowest[column], part.spans[column] = low, high - low + 1
-        if not whole or high - low + 1 >= len(part.table):
-            part.spans[column] = 0
-            for row in range(len(cells)):
-                cells[row] = cell_key(bits_to_float(cells[row]), False)
-    return finite
-
-
-@kernel
-def _pack(part: _Columns, orders: Longs) -> None:
-    """Rank the columns, given the order that sorts each one that has no span."""
-    n_rows, n_sorted, start = part.n_rows, 0, 0
+def _pack(part: _Columns) -> bool:
+    """False if a cell is infinite."""
+    n_rows, start = part.n_rows, 0
     for column in range(len(part.levels)):
         cells, keys = (
             part.cells[column * n_rows : (column + 1) * n_rows],
             part.keys[part.key_starts[column] :],
         )
+        low, high, whole, finite = 2**62, -(2**62), True, True
+        for row in range(n_rows):
+            value = bits_to_float(cells[row])
+            number = int(pick(abs(value) < 2.0**52, value, 0.0))
+            finite &= abs(value) != np.inf
+            whole &= (number == value) | (value != value)
+            low, high = min(low, number), max(high, number)
+        if not finite:
+            return False
         keys[0] = MISSING
-        if part.spans[column]:
-            top = _rank_by_table(part, column, cells, keys)
+        if part.levels[column]:
+            low, high = 0, part.levels[column] - 1
+        if whole and high - low + 1 < len(part.table):
+            top = _rank_by_table(part.table[: high - low + 2], low, part.levels[column] > 0, cells, keys)
         else:
-            top = _rank_by_order(orders[n_sorted * n_rows :], cells, keys)
-            n_sorted += 1
+            top = _rank_by_sorting(part, cells, keys)
         width = max(1, (bit_length(top) + 7) >> 3)
         for row in range(n_rows):
             as_ints(part.packed[start + row * width :])[0] = cells[row]
         start += n_rows * width
         part.widths[column], part.key_starts[column + 1] = width, part.key_starts[column] + top + 1
+    return True
 
 
 @inline
-def _rank_by_order(order: Longs, cells: Longs, keys: Longs) -> int:
-    top, previous = 0, MISSING
+def _rank_by_sorting(part: _Columns, cells: Longs, keys: Longs) -> int:
+    for row in range(len(cells)):
+        cells[row] = cell_key(bits_to_float(cells[row]), False)
+    order, top, previous = radix_order(cells, part.order, part.table), 0, MISSING
     for i in range(len(cells)):
+        prefetch(cells, order[min(i + 16, len(cells) - 1)])
         key = cells[order[i]]
         top += key != previous
         keys[top] = previous = key
@@ -92,12 +82,8 @@ def _rank_by_order(order: Longs, cells: Longs, keys: Longs) -> int:
 
 
 @inline
-def _rank_by_table(part: _Columns, column: int, cells: Longs, keys: Longs) -> int:
-    table, low, is_category = (
-        part.table[: part.spans[column] + 1],
-        part.lowest[column],
-        part.levels[column] > 0,
-    )
+def _rank_by_table(table: Ints, low: int, is_category: bool, cells: Longs, keys: Longs) -> int:
+    """Whole numbers in a narrow span need no sort."""
     for place in range(len(table)):
         table[place] = is_category
     for row in range(len(cells)):
@@ -109,7 +95,7 @@ def _rank_by_table(part: _Columns, column: int, cells: Longs, keys: Longs) -> in
     for place in range(1, len(table)):
         if table[place]:
             top += 1
-            table[place], keys[top] = top, cell_key(low + place - 1, is_category)
+            table[place], keys[top] = top, cell_key(low + place - 1.0, is_category)
     for row in range(len(cells)):
         cells[row] = table[cells[row]]
     return top
@@ -136,17 +122,16 @@ def _rank_columns(matrix: Array, levels: Array, absent: Array | None) -> _Column
         n_rows=n_rows,
         levels=levels,
         cells=cells.view(np.int64),
-        lowest=np.empty(n_columns),
-        spans=np.empty(n_columns, np.int64),
-        table=np.empty(max(4 * n_rows, levels.max() + 1), np.int32),
+        table=np.empty(max(2 * n_rows, levels.max() + 1, RADIX_COUNTS), np.int32),
+        order=np.empty(2 * n_rows, np.int64),
         keys=np.empty(cells.size + n_columns + levels.sum(), np.int64),
         key_starts=np.zeros(n_columns + 1, np.int64),
         widths=np.empty(n_columns, np.int32),
         packed=np.empty(4 * cells.size + _SLACK, np.uint8),
     )
-    if not _survey(part):
+    if not _pack(part):
         raise InfiniteCell
-    _pack(part, np.argsort(part.cells[part.spans == 0] if part.spans.any() else part.cells))
+    part.cells = part.order = np.empty(0, np.int64)  # not needed while the part waits its turn
     return part
 
 

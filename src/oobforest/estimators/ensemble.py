@@ -18,6 +18,7 @@ from oobforest.estimators.parameters import check_parameters, choose_seed
 from oobforest.estimators.progress import progress
 from oobforest.oob.committee import Committee, Training
 from oobforest.oob.outofbag import OutOfBag, RowsNotKept
+from oobforest.oob.results import percent
 from oobforest.oob.stopping import CHECKS, has_settled
 from oobforest.sampling.bags import Recipe
 from oobforest.sampling.design import Design
@@ -193,7 +194,7 @@ class Ensemble(Model):
             target = oob.committee.target
             own_score = self.oob_score(target.decode(oob.truth.y), target.predictions(oob.judged))
         elif self.oob_score and oob.coverage < 1:
-            message = f"Only {oob.coverage:.1%} of the rows have a jury, and oob_score_ covers those alone. Fit more members."
+            message = f"Only {percent(oob.coverage)} of the rows have a jury, and oob_score_ covers those alone. Fit more members."
             warnings.warn(message, stacklevel=3)
         self._settle(
             oob.committee,

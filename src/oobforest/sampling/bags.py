@@ -206,7 +206,7 @@ def _in_proportion(weights: Array) -> tuple[Array, Array]:
     """
     rates = weights / weights.mean()
     inclusion = -np.expm1(-rates)
-    chances = np.minimum(1, inclusion / np.quantile(inclusion, 0.75, weights=rates, method="inverted_cdf"))
+    chances = np.minimum(1, inclusion / np.quantile(inclusion, 0.55, weights=rates, method="inverted_cdf"))
     copies = rates / np.maximum(chances, 1e-300)
     return chances, np.clip(copies / copies[chances > 0].min(), 1, 2**24)
 

@@ -5,8 +5,8 @@ import math
 from oobforest.compiled.buffers import Ints
 from oobforest.compiled.kernels import inline, step
 from oobforest.compiled.random import below, uniform
+from oobforest.compiled.sorting import sort_positions
 from oobforest.data.ranks import column_ranks, rank_at
-from oobforest.trees.sorting import sort_positions
 from oobforest.trees.state import Grower
 
 _POWER_STEPS = 6

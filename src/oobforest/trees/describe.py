@@ -5,7 +5,7 @@ import math
 from oobforest.compiled.buffers import Ints
 from oobforest.compiled.kernels import inline, step
 from oobforest.compiled.lanes import LANES
-from oobforest.trees.sorting import sort_positions
+from oobforest.compiled.sorting import sort_positions
 from oobforest.trees.state import ABSOLUTE, DEVIANCE, SQUARED, Grower
 
 

@@ -2,9 +2,9 @@
 
 from oobforest.compiled.buffers import Ints, prefetch
 from oobforest.compiled.kernels import inline, step
+from oobforest.compiled.sorting import bisect
 from oobforest.data.ranks import column_ranks, rank_at
 from oobforest.trees.nodes import FEW_LEVELS
-from oobforest.trees.sorting import bisect
 from oobforest.trees.state import Grower
 
 _BLOCK = 32

@@ -82,7 +82,7 @@ def _add_changes(trees: Trees, juries: Juries, tile: Tile, jury: Walkers, detour
             apply_order(tile, trees, tree, jury.rows[:size], shift)
         for first in range(0, size, BLOCK):
             count = _walk_block(trees, tile, jury, first, min(first + BLOCK, size), detours)
-            descend(trees, tile, queue, count, True, True)
+            descend(trees, tile, queue, count, 3, True, True)
             for i in range(count):
                 own, other = trees.nodes[jury.nodes[detours.homes[i]]].cut, trees.nodes[queue.nodes[i]].cut
                 if own != other:

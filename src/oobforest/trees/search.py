@@ -20,12 +20,12 @@ from oobforest.compiled.lanes import (
     where,
 )
 from oobforest.compiled.random import draw_next, uniform
+from oobforest.compiled.sorting import bisect
 from oobforest.data.keys import key_number, number_key
 from oobforest.trees.categories import order_few_levels
 from oobforest.trees.gains import FORBIDDEN, rate_cuts
 from oobforest.trees.gather import expand, gather, gather_stored, shelf, shelf_of
 from oobforest.trees.nodes import FEW_LEVELS
-from oobforest.trees.sorting import bisect
 from oobforest.trees.state import ABSENT, ABSOLUTE, BATCH, MAX_CUTS, UNSIGNED, Grower
 from oobforest.trees.sweep import read_lanes, shelve_lane, sweep
 from oobforest.trees.tally import tally

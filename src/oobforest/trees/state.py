@@ -125,6 +125,7 @@ class Histogram(Struct):
     pairs: Floats
     rows: Ints
     slots: Floats
+    places: Ints  # of some rows in `pairs`
     flags: Bytes
     filled: Bytes  # the bins in use, in order
     running: Floats
@@ -254,6 +255,7 @@ def new_grower(ranks: Ranks, layout: Layout, response: Response, rules: Rules, s
             pairs=_floats(2 * BINS),
             rows=_ints(BINS),
             slots=_floats(MAX_CUTS * n_slots),
+            places=np.zeros(1024, np.int32),
             flags=np.zeros(BINS + 8, np.uint8),
             filled=np.zeros(BINS + 8, np.uint8),
             running=_floats(n_slots),

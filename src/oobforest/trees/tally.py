@@ -1,5 +1,7 @@
 """Larger nodes: one column's rows counted into bins, and what lies to the left of each bin."""
 
+from numba import uint32
+
 from oobforest.compiled.bits import bit_count, bit_length, shift_right, wrapping_multiply
 from oobforest.compiled.buffers import Ints, as_longs
 from oobforest.compiled.kernels import inline, step
@@ -28,9 +30,11 @@ def tally(g: Grower, keys: Ints, stored: int) -> None:
     if stored < node.size:
         _fill_from_few(g, keys, stored, slotted)
     elif slotted:
-        _fill_bins(g, keys, True)
-    else:
-        _fill_bins(g, keys, False)
+        _fill_bins(g, keys, True, True)
+    elif node.size < 2 * BINS:
+        _fill_bins(g, keys, False, True)
+    else:  # it is quicker to look at every bin than to flag one for every row
+        _fill_bins(g, keys, False, False)
     _accumulate(g)
     if g.counting:
         _count_rows(g, keys, stored)
@@ -47,14 +51,25 @@ def _slot_stride(g: Grower) -> int:
 
 
 @inline
-def _fill_bins(g: Grower, keys: Ints, slotted: bool) -> None:
+def _fill_bins(g: Grower, keys: Ints, slotted: bool, flagged: bool) -> None:
     node, histogram, low, shift, stride = g.node, g.histogram, g.cuts.low, g.cuts.shift, _slot_stride(g)
-    for i in range(len(keys)):
-        b = _bin(keys[i], low, shift)
-        store(histogram.pairs, 2 * b, load_pair(histogram.pairs, 2 * b) + load_pair(node.pairs, 2 * i))
-        histogram.flags[b] = 1
-        if slotted:
-            histogram.slots[b * stride + node.slots[i]] += node.amounts[i]
+    for first in range(0, len(keys), len(histogram.places)):
+        some, places, pairs = (
+            keys[first : first + len(histogram.places)],
+            histogram.places,
+            node.pairs[2 * first :],
+        )
+        for i in range(len(some)):  # apart from the next loop, so that it runs in vectors
+            places[i] = 2 * min(uint32(uint32(some[i] - low) >> (shift & 31)), uint32(BINS))
+        for i in range(len(some)):
+            place = places[i]
+            store(histogram.pairs, place, load_pair(histogram.pairs, place) + load_pair(pairs, 2 * i))
+            if flagged:
+                histogram.flags[place >> 1] = 1
+            if slotted:
+                histogram.slots[place * (stride >> 1) + node.slots[first + i]] += node.amounts[first + i]
+    for b in range(0 if flagged else BINS):
+        histogram.flags[b] = histogram.pairs[2 * b] > 0
     for output in range(1, g.response.outputs if slotted else 0):
         slots, amounts = node.slots[output * len(keys) :], node.amounts[output * len(keys) :]
         for i in range(len(keys)):

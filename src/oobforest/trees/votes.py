@@ -63,6 +63,11 @@ def add_votes(
     sums, sizes, squares = votes.sums[first_row * width :], votes.sizes[first_row:], votes.squares[first_row:]
     while first < last:
         n_walks, first = find_leaves(trees, first, last, juries, tile, walkers)
+        if width == 1 and not hard and len(squares) == 0:  # the usual case, with no test in its loop
+            for i in range(n_walks):
+                sums[walkers.rows[i]] += bits_to_float(trees.nodes[walkers.nodes[i]].cut)
+                sizes[walkers.rows[i]] += 1
+            continue
         for i in range(n_walks):
             row, tree, leaf_value, square = (
                 walkers.rows[i],

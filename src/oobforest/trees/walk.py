@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from oobforest.compiled.bits import pick
+from oobforest.compiled.bits import bit_length, pick
 from oobforest.compiled.buffers import Array, Bytes, Ints, Longs, prefetch
 from oobforest.compiled.kernels import inline, kernel, step
 from oobforest.compiled.structs import Struct
@@ -11,7 +11,6 @@ from oobforest.trees.nodes import ROUTE_BITS, Nodes, Trees
 from oobforest.trees.tiles import Tile, apply_order
 
 BLOCK = 64  # rows that walk side by side
-_STEPS = 4  # between looks at who has arrived
 _NO_SETS = np.empty(0, np.int32)
 
 
@@ -60,11 +59,15 @@ def _next(nodes: Nodes, keys: Longs, walkers: Walkers, i: int, routed: bool, swa
     cell = walkers.block[BLOCK + i] + (node.test >> ROUTE_BITS)
     if swapped:
         cell += pick(walkers.set_of[node.test >> ROUTE_BITS] == walkers.block[2 * BLOCK + i], walkers.twin, 0)
-    return here + node.left + goes_right(node.cut, node.test, keys[cell], routed)
+    there = here + node.left + goes_right(node.cut, node.test, keys[cell], routed)
+    prefetch(nodes, there)
+    return there
 
 
 @inline
-def descend(trees: Trees, tile: Tile, walkers: Walkers, n_walks: int, routed: bool, swapped: bool) -> None:
+def descend(
+    trees: Trees, tile: Tile, walkers: Walkers, n_walks: int, steps: int, routed: bool, swapped: bool
+) -> None:
     """All walks of a block take a step before any takes the next, so that their cache misses overlap."""
     nodes, keys, stride, at = trees.nodes, tile.keys, tile.stride, walkers.block
     cells, tags, places = at[BLOCK:], at[2 * BLOCK :], at[3 * BLOCK :]
@@ -80,17 +83,16 @@ def descend(trees: Trees, tile: Tile, walkers: Walkers, n_walks: int, routed: bo
                 tags[live] = walkers.tags[started]
             live += 1
             started += 1
-        for _ in range(_STEPS - 1):
+        for _ in range(steps):
             for i in range(live):
                 at[i] = _next(nodes, keys, walkers, i, routed, swapped)
         kept = 0
         for i in range(live):
-            here, there = at[i], _next(nodes, keys, walkers, i, routed, swapped)
-            walkers.nodes[places[i]] = at[kept] = there
+            here = walkers.nodes[places[i]] = at[kept] = at[i]
             cells[kept], places[kept] = cells[i], places[i]
             if swapped:
                 tags[kept] = tags[i]
-            kept += there != here
+            kept += nodes[here].left != 0
         live = kept
 
 
@@ -107,10 +109,13 @@ def find_leaves(
         n_walks = call_jury(trees, tree, juries, tile, walkers, n_walks)
         tree += 1
     apply_order(tile, trees, first, walkers.rows[:n_walks], 0)
+    # Steps between looks at who has arrived. A small tree is often full, and then one look is enough.
+    depth = bit_length(trees.roots[first + 1] - trees.roots[first]) - 1
+    steps = max(depth, 1) if depth <= 8 else 5
     if tile.routed:  # two copies of the loop, so that plain numbers do not pay for routes
-        descend(trees, tile, walkers, n_walks, True, False)
+        descend(trees, tile, walkers, n_walks, steps, True, False)
     else:
-        descend(trees, tile, walkers, n_walks, False, False)
+        descend(trees, tile, walkers, n_walks, steps, False, False)
     return n_walks, tree
 
 
