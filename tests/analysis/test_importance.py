@@ -126,7 +126,7 @@ def test_copies_matter_only_together():
     )
     assert alone.related == {"a + copy": ["a", "copy"]}
     assert together.names == ["a + copy", "b", "c", "d"]
-    assert together.values[0] > 5
+    assert together.values[0] == pytest.approx(4, rel=0.15)  # the variance of 2·a
     assert np.abs(alone.values[[0, 4]]).max() < 0.02 * together.values[0]
 
 

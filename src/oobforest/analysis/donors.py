@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import TypeAlias
 
 import numpy as np
+from scipy.special import ndtri
 
 from oobforest.analysis.related import MOST_COLUMNS, association, categories_among, dense, ranked, sample_of
 from oobforest.compiled.buffers import Array
@@ -14,7 +15,7 @@ from oobforest.sampling.samplers import Subsample
 Donors: TypeAlias = Callable[[list[int], range], Array]  # from some sets and rows to a row for each pair
 
 _NEIGHBOURS = 4
-_PREDICTORS = 12
+_PREDICTORS = 8
 _MOST_CLASSES = 30
 
 
@@ -62,8 +63,8 @@ def line_up(
         keys = [random.random(len(present))]
         if len(others):
             settings = {
-                "n_estimators": 24,
-                "sampler": Subsample(min(0.4, 4000 / len(present))),
+                "n_estimators": 16,
+                "sampler": Subsample(min(0.3, 4000 / len(present))),
                 "min_samples_leaf": 5,
                 "max_features": 0.75 if len(others) > 4 else 1.0,
                 "categorical_features": is_category[others],
@@ -86,6 +87,16 @@ def _expectations(others: Array, own: Array, is_category: bool, settings: dict) 
         )
         chances = RandomForestClassifier(**settings).fit(others, codes).oob_.probabilities
         return [chances.max(axis=1), chances.argmax(axis=1)]
-    ranks = ranked(own)
-    leading = ranks @ np.linalg.eigh(ranks.T @ ranks)[1][:, -1]
-    return [RandomForestRegressor(**settings).fit(others, leading).oob_.predictions]
+    scores = _normal_scores(own)
+    leading = scores @ np.linalg.eigh(scores.T @ scores)[1][:, -1]
+    # A line follows a plain correlation more closely than a forest does. The forest adds what it can to that.
+    numbers = _normal_scores(others)[:, ~settings["categorical_features"]]
+    line = numbers @ np.linalg.lstsq(numbers, leading)[0]
+    rest = np.nan_to_num(RandomForestRegressor(**settings).fit(others, leading - line).oob_.predictions)
+    return [line + rest * np.clip(np.sum(rest * (leading - line)) / (np.sum(rest**2) or 1), 0, 1)]
+
+
+def _normal_scores(matrix: Array) -> Array:
+    ranks = ranked(matrix)
+    scores = ndtri(0.5 + ranks / np.maximum(np.abs(ranks).max(axis=0), 1e-300) * (0.5 - 0.5 / len(ranks)))
+    return scores - scores.mean(axis=0)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from oobforest.analysis import donors
+from oobforest.analysis.conditional import conditional_loss
 from oobforest.analysis.models import unwrap
 from oobforest.analysis.permutation import score_drops
 from oobforest.analysis.ranking import Importance
@@ -19,7 +20,7 @@ from oobforest.estimators.forest_committee import Forest
 from oobforest.estimators.parameters import choose_seed, is_whole
 from oobforest.estimators.tree_model import TreeModel
 from oobforest.oob.metrics import find_metric, squared_loss
-from oobforest.oob.uncertainty import INFLATION, deal, jackknife_error, number_units
+from oobforest.oob.uncertainty import deal, number_units, with_bounds
 from oobforest.trees.credit import impurity_shares
 
 METHODS = ("permutation", "conditional", "debiased", "impurity")
@@ -85,18 +86,14 @@ def importance(
     else:
         assert trial is not None
         found = find_metric(squared_loss(committee.target) if metric is None else metric, committee.target)
+        measure, rows, seed = found.name, trial.words, choose_seed(random_state)
         if method == "debiased":
-            drops, measure = (
-                _add_up(_debiased(trial), sets),
-                "squared_error" if committee.target.classes is None else "gini",
-            )
+            values, low, high = with_bounds(_add_up(_debiased(trial), sets))
+            measure = "squared_error" if committee.target.classes is None else "gini"
+        elif method == "conditional":
+            values, low, high = conditional_loss(trial, found, sets, n_repeats, np.random.default_rng(seed))
         else:
-            drops, measure = (
-                _permuted(model, trial, X is None, method, found, sets, n_repeats, choose_seed(random_state)),
-                found.name,
-            )
-        margin = INFLATION * jackknife_error(drops[1:]).margin(0.95)
-        values, low, high, rows = drops[0], drops[0] - margin, drops[0] + margin, trial.words
+            values, low, high = with_bounds(_permuted(model, trial, X is None, found, sets, n_repeats, seed))
     order = tuple(np.argsort(-values, stable=True).tolist()) if features is None else every_column
     pointed_out = {name: [columns[column] for column in own] for name, own in related(order).items()}
     return Importance(
@@ -155,18 +152,12 @@ def _permuted(
     model: Any,
     trial: Trial,
     own_rows: bool,
-    method: str,
     metric: Any,
     sets: list[list[int]],
     n_repeats: int,
     seed: int,
 ) -> Array:
     random, n_rows = np.random.default_rng(seed), trial.table.n_rows
-    if method == "conditional":
-        lines = donors.line_up(trial.table, trial.present, sets, random, trial.committee.n_jobs)
-        return score_drops(
-            trial, metric, sets, [lambda: donors.neighbours(lines, n_rows, random)] * n_repeats
-        )
     if own_rows and metric.loss is not None and hasattr(model.oob_, "partitions"):
         from oobforest.analysis.partitioned import drops_over_partitions
 

@@ -59,6 +59,12 @@ def jackknife_error(replicates: Array) -> Error:
     return Error(np.sqrt((len(usable) - 1) * usable.var(axis=0)), len(usable))
 
 
+def with_bounds(estimates: Array, wider: float = 1) -> Array:
+    """From estimates on all rows and then without each fold: the first, with its low and high 95% bounds."""
+    margin = wider * INFLATION * jackknife_error(estimates[1:]).margin(0.95)
+    return np.array([estimates[0], estimates[0] - margin, estimates[0] + margin])
+
+
 def jackknife(statistic: Callable[[Array], float], units: Array, n_folds: int) -> Error:
     """`statistic` is given the positions of the rows to use."""
     folds = deal(units, n_folds)

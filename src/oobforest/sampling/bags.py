@@ -171,7 +171,7 @@ class Bags:
         plan.length, plan.gap = choose_blocks(blocks.length, blocks.gap, plan.times, dated, series)
         words = f"time blocks (length {show_span(plan.length, dated)}, gap {show_span(plan.gap, dated)})"
         self.held_out = words if self.units is None else f"{self.held_out} and {words}"
-        periods = np.unique(times // (plan.length + plan.gap), return_inverse=True)[1]
+        periods = np.unique(np.floor(times / plan.length), return_inverse=True)[1]
         if self.units is None or periods.max() < self.units.max():  # the coarser gives the wider interval
             self.units = periods
 

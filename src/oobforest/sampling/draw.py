@@ -90,20 +90,22 @@ def _draw_units(plan: Plan, source: Random, counts: Ints) -> None:
 
 @inline
 def _hold_out_blocks(plan: Plan, source: Random, counts: Ints) -> None:
-    """Time runs in cycles: a gap, a held-out block, a gap, and at least as long again to draw from."""
-    closed = plan.length + 2 * plan.gap
-    start = end = -math.inf
+    """Hold out a block, skip enough blocks to leave more than half of the time to draw from, and so on.
+
+    All members share one grid of blocks. If each cut its own, a row's jury would pool members that had seen
+    up to it from one side with others that had from the other, and would score better than any one model.
+    """
+    length, gap = plan.length, plan.gap
+    closed, held = 1 + 2 * gap / length, -math.inf  # in blocks
     for i in range(len(counts)):
-        time = plan.times[i]
-        if time > end + 8 * closed:  # the first row, or the first after a long pause
-            end = time - closed * (8 + 2.7 * uniform(source))
-        while time >= end:
-            start, end = end, end + closed * (2 + 1.4 * uniform(source))
-        if time >= start + closed:
+        time, block = plan.times[i], np.floor(plan.times[i] / length)
+        if block > held + 8 * closed:  # the first row, or the first after a long pause
+            held = block - np.floor(closed * (8 + 8 * uniform(source)))
+        while block > held and time >= (held + 1) * length + gap:
+            held += np.floor(closed * (2 + 1.4 * uniform(source)) + uniform(source))
+        if block < held and time < held * length - gap:
             counts[i] = pick(counts[i] > 0, counts[i], ASIDE)
-        elif start + plan.gap <= time < start + plan.gap + plan.length and not (
-            plan.grouped and counts[i] > 0
-        ):
+        elif block == held and not (plan.grouped and counts[i] > 0):
             counts[i] = JURY
         else:
             counts[i] = ASIDE

@@ -1,0 +1,1 @@
+"""Simulations with a known truth, and comparisons on real tables."""
