@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import importlib
 import inspect
 import sys
 import threading
@@ -10,9 +11,8 @@ from pathlib import Path
 from typing import Any, TypeVar, cast, get_type_hints
 
 import numba
-from numba.core import event
 
-from oobforest.compiled.pipelines import KernelCompiler, declare_step
+from oobforest.compiled.pipelines import KernelCompiler, declare_step, load_cached
 from oobforest.compiled.structs import passing
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -53,26 +53,21 @@ def kernel(function: Function) -> Function:
     return cast(Function, _kernels[-1])
 
 
+def _sources() -> list[Path]:
+    return [path for package in _PACKAGES_WITH_KERNELS for path in sorted((Path(__file__).parents[1] / package).glob("*.py"))]
+
+
+@functools.cache
+def _announce() -> None:
+    print(_NOTICE, file=sys.stderr, flush=True)
+
+
 @functools.cache
 def source_digest() -> str:
-    root = Path(__file__).parents[1]
     digest = hashlib.sha256(repr(numba.config.BOUNDSCHECK).encode())
-    for package in _PACKAGES_WITH_KERNELS:
-        for path in sorted((root / package).glob("*.py")):
-            digest.update(path.read_bytes())
+    for path in _sources():
+        digest.update(path.read_bytes())
     return digest.hexdigest()[:16]
-
-
-class _Notice(event.Listener):
-    shown = False
-
-    def on_start(self, _: Any) -> None:
-        if not self.shown:
-            print(_NOTICE, file=sys.stderr, flush=True)
-        self.shown = True
-
-    def on_end(self, _: Any) -> None:
-        pass
 
 
 class _Kernel:
@@ -80,6 +75,7 @@ class _Kernel:
         hints = get_type_hints(function, include_extras=True)
         self.function = function
         self.arguments = [passing(hints[name]) for name in inspect.signature(function).parameters]
+        self.signature = tuple(way.kind for way in self.arguments)
         self.entry: Any = None
         # Numba names cache files after the function, and watches only that function's own file.
         function.__qualname__ = f"{function.__name__}_{source_digest()}"
@@ -90,18 +86,28 @@ class _Kernel:
         return self.entry(*[way.convert(value) for way, value in zip(self.arguments, values, strict=True)])
 
     def _prepare(self) -> None:
-        notice = _Notice()
-        with _lock, event.install_listener("numba:compile", notice):
-            self._load()
-            if notice.shown:  # compile the rest now, so that users wait once
-                for other in _kernels:
-                    other._load()
+        with _lock:
+            if self._load():
+                return
+        # Compile every kernel now, so that users wait once.
+        for path in _sources():
+            importlib.import_module(f"oobforest.{path.parent.name}.{path.stem}".removesuffix(".__init__"))
+        with _lock:
+            if not self._load():
+                _announce()
+                for other in _kernels if self._compile() else []:
+                    _ = other._load() or other._compile()
 
-    def _load(self) -> None:
-        if self.entry is not None:
-            return
+    def _load(self) -> bool:
+        if self.entry is None:
+            self.entry = load_cached(self.function, self.signature)
+        return self.entry is not None
+
+    def _compile(self) -> bool:
+        """False if no folder could be written to, so that the result is not kept."""
         try:
-            self.dispatcher = numba.njit(cache=True, **_OPTIONS)(self.function)
-        except RuntimeError:  # no folder is writable
-            self.dispatcher = numba.njit(**_OPTIONS)(self.function)
-        self.entry = self.dispatcher.compile(tuple(way.kind for way in self.arguments))
+            dispatcher, kept = numba.njit(cache=True, **_OPTIONS)(self.function), True
+        except RuntimeError:
+            dispatcher, kept = numba.njit(**_OPTIONS)(self.function), False
+        self.entry = dispatcher.compile(self.signature)
+        return kept

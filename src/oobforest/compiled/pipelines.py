@@ -9,6 +9,7 @@ from collections.abc import Callable
 from typing import Any
 
 from numba import types
+from numba.core.caching import FunctionCache
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler, Flags, compile_extra
 from numba.core.registry import cpu_target
@@ -67,3 +68,12 @@ def declare_step(function: Callable[..., Any], merged: bool) -> None:
         step = compiled(signature.args)
         context.add_linking_libs([step.library])
         return context.call_internal(builder, step.fndesc, signature, values)
+
+
+def load_cached(function: Callable[..., Any], signature: tuple[Any, ...]) -> Any:
+    """Machine code from the cache, or None. A dispatcher would first set up the whole compiler, for 0.3 s."""
+    try:
+        compiled = FunctionCache(function)._load_overload(signature, cpu_target.target_context)
+    except (RuntimeError, OSError):  # there is no cache folder, or it cannot be read
+        return None
+    return compiled and compiled.entry_point
