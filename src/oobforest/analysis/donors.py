@@ -6,7 +6,15 @@ from typing import TypeAlias
 import numpy as np
 from scipy.special import ndtri
 
-from oobforest.analysis.related import MOST_COLUMNS, association, categories_among, dense, ranked, sample_of
+from oobforest.analysis.related import (
+    MOST_COLUMNS,
+    association,
+    by_frequency,
+    categories_among,
+    dense,
+    ranked,
+    sample_of,
+)
 from oobforest.compiled.buffers import Array
 from oobforest.data.tables import Table
 from oobforest.estimators.forests import RandomForestClassifier, RandomForestRegressor
@@ -56,7 +64,7 @@ def line_up(
         )
     matrix, is_category = dense(table.matrix(present)), categories_among(table.schema, columns)
     strength = association(*sample_of(table, present, columns))  # type: ignore[misc]
-    lines = []
+    scores, lines = _normal_scores(matrix), []
     for own in sets:
         others = np.setdiff1d(columns, own)
         others = others[np.argsort(-strength[own].max(axis=0)[others], stable=True)[:_PREDICTORS]]
@@ -64,36 +72,38 @@ def line_up(
         if len(others):
             settings = {
                 "n_estimators": 16,
-                "sampler": Subsample(min(0.3, 4000 / len(present))),
+                "sampler": Subsample(min(0.3, 2000 / len(present))),
                 "min_samples_leaf": 5,
                 "max_features": 0.75 if len(others) > 4 else 1.0,
                 "categorical_features": is_category[others],
                 "n_jobs": n_jobs,
                 "random_state": int(random.integers(2**31)),
             }
-            keys += _expectations(
-                matrix[:, others], matrix[:, own], len(own) == 1 and is_category[own[0]], settings
-            )
+            if len(own) == 1 and is_category[own[0]]:
+                keys += _likeliest_level(matrix[:, others], matrix[:, own[0]], settings)
+            else:
+                keys.append(
+                    _expected_score(
+                        matrix[:, others], scores[:, others[~is_category[others]]], scores[:, own], settings
+                    )
+                )
         lines.append(present[np.lexsort(keys)])
     return lines
 
 
-def _expectations(others: Array, own: Array, is_category: bool, settings: dict) -> list[Array]:
+def _likeliest_level(others: Array, own: Array, settings: dict) -> list[Array]:
     """Keys to sort by, the weightiest last."""
-    if is_category:
-        _, codes, counts = np.unique(own[:, 0], return_inverse=True, return_counts=True)
-        codes = np.minimum(
-            np.argsort(np.argsort(-counts, stable=True))[codes], min(_MOST_CLASSES, len(codes) // 4)
-        )
-        chances = RandomForestClassifier(**settings).fit(others, codes).oob_.probabilities
-        return [chances.max(axis=1), chances.argmax(axis=1)]
-    scores = _normal_scores(own)
-    leading = scores @ np.linalg.eigh(scores.T @ scores)[1][:, -1]
-    # A line follows a plain correlation more closely than a forest does. The forest adds what it can to that.
-    numbers = _normal_scores(others)[:, ~settings["categorical_features"]]
-    line = numbers @ np.linalg.lstsq(numbers, leading)[0]
+    codes = by_frequency(own, min(_MOST_CLASSES, len(own) // 4))
+    chances = RandomForestClassifier(**settings).fit(others, codes).oob_.probabilities
+    return [chances.max(axis=1), chances.argmax(axis=1)]
+
+
+def _expected_score(others: Array, numbers: Array, own: Array, settings: dict) -> Array:
+    """A line follows a plain correlation more closely than a forest does. The forest adds what it can to that."""
+    leading = own @ np.linalg.eigh(own.T @ own)[1][:, -1]
+    line = numbers @ np.linalg.lstsq(numbers.T @ numbers, numbers.T @ leading)[0]
     rest = np.nan_to_num(RandomForestRegressor(**settings).fit(others, leading - line).oob_.predictions)
-    return [line + rest * np.clip(np.sum(rest * (leading - line)) / (np.sum(rest**2) or 1), 0, 1)]
+    return line + rest * np.clip(np.sum(rest * (leading - line)) / (np.sum(rest**2) or 1), 0, 1)
 
 
 def _normal_scores(matrix: Array) -> Array:

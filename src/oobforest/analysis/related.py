@@ -14,7 +14,7 @@ from oobforest.data.tables import Table
 
 STRONG = 0.8
 MOST_COLUMNS = 2000
-_MOST_ROWS, _MOST_LEVELS = 1500, 40
+_CELLS, _MOST_LEVELS = 120_000, 40
 
 
 def ranked(matrix: Array) -> Array:
@@ -25,11 +25,15 @@ def ranked(matrix: Array) -> Array:
     return ranks / np.maximum(np.sqrt((ranks**2).mean(axis=0)), 1e-300)
 
 
+def by_frequency(levels: Array, most: int) -> Array:
+    """Levels numbered from the commonest. The number `most` stands for all the rest."""
+    _, codes, counts = np.unique(levels, return_inverse=True, return_counts=True)
+    return np.minimum(np.argsort(np.argsort(-counts, stable=True))[codes], most)
+
+
 def _indicators(levels: Array) -> Array:
     """The commonest levels and the rest, scaled so that their squared products add up to chi-squared."""
-    _, codes, counts = np.unique(levels, return_inverse=True, return_counts=True)
-    places = np.argsort(np.argsort(-counts, stable=True))
-    codes = np.minimum(places[codes], min(_MOST_LEVELS, len(levels) // 10 + 1))
+    codes = by_frequency(levels, min(_MOST_LEVELS, len(levels) // 10 + 1))
     shares = np.bincount(codes) / len(codes)
     return ((codes[:, None] == np.arange(len(shares))) - shares) / np.sqrt(shares)
 
@@ -62,7 +66,8 @@ def sample_of(table: Table, rows: Array, columns: Array) -> tuple[Array, Array] 
     """Some of these rows as a dense matrix, and which columns are categories; None if the table has no such form."""
     if (schema := table.schema) is None:
         return None
-    matrix = table.matrix(np.sort(np.random.default_rng(0).permutation(rows)[:_MOST_ROWS]))[:, columns]
+    size = np.clip(_CELLS // len(columns), 300, 1500)
+    matrix = table.matrix(np.sort(np.random.default_rng(0).permutation(rows)[:size]))[:, columns]
     return dense(matrix), categories_among(schema, columns)
 
 

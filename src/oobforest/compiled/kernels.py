@@ -54,7 +54,11 @@ def kernel(function: Function) -> Function:
 
 
 def _sources() -> list[Path]:
-    return [path for package in _PACKAGES_WITH_KERNELS for path in sorted((Path(__file__).parents[1] / package).glob("*.py"))]
+    return [
+        path
+        for package in _PACKAGES_WITH_KERNELS
+        for path in sorted((Path(__file__).parents[1] / package).glob("*.py"))
+    ]
 
 
 @functools.cache

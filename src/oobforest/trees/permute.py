@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from oobforest.compiled.bits import pick
-from oobforest.compiled.buffers import Array, Bytes, Floats, Longs
+from oobforest.compiled.buffers import Array, Bytes, Floats, Longs, prefetch
 from oobforest.compiled.kernels import inline, kernel
 from oobforest.compiled.structs import Struct
 from oobforest.compiled.threads import PerThread, in_order, slices
@@ -21,7 +21,8 @@ from oobforest.trees.votes import add_leaf
 from oobforest.trees.walk import BLOCK, Juries, Walkers, call_jury, descend, goes_right
 
 Result = TypeVar("Result")
-_CELLS_PER_TILE = 2**20
+_CELLS_PER_TILE, _MOST_CELLS = 2**17, 2**21
+_JURORS = 3 * BLOCK  # walk side by side
 
 
 class Changes(NamedTuple):
@@ -43,8 +44,10 @@ class _Detours(Struct):
 
 
 @inline
-def _walk_block(trees: Trees, tile: Tile, jury: Walkers, first: int, last: int, detours: _Detours) -> int:
-    """Walk part of a jury to its leaves, and queue the detours on the way. Returns their number."""
+def _walk_block(
+    trees: Trees, tile: Tile, jury: Walkers, first: int, last: int, detours: _Detours, routed: bool
+) -> int:
+    """Walk part of a jury to its leaves, and then the detours that it passed. Returns their number."""
     queue, keys, n_sets, live, count = detours.walkers, tile.keys, detours.n_sets, last - first, 0
     walking, stamp, twin = jury.block, detours.stamp + 1, detours.walkers.twin
     detours.stamp = stamp
@@ -58,8 +61,8 @@ def _walk_block(trees: Trees, tile: Tile, jury: Walkers, first: int, last: int, 
             node = trees.nodes[here]
             cell, group = row * tile.stride + (node.test >> ROUTE_BITS), queue.set_of[node.test >> ROUTE_BITS]
             own, other = (
-                goes_right(node.cut, node.test, keys[cell], True),
-                goes_right(node.cut, node.test, keys[cell + twin], True),
+                goes_right(node.cut, node.test, keys[cell], routed),
+                goes_right(node.cut, node.test, keys[cell + twin], routed),
             )
             mark = (place - first) * (n_sets + 1) + group
             parts = (own != other) & (detours.stamps[mark] != stamp)
@@ -68,8 +71,10 @@ def _walk_block(trees: Trees, tile: Tile, jury: Walkers, first: int, last: int, 
             detours.homes[count] = place
             count += parts
             jury.nodes[place], walking[kept] = here + node.left + own, place
+            prefetch(trees.nodes, here + node.left)
             kept += node.left != 0
         live = kept
+    descend(trees, tile, queue, count, 4, routed, True)
     return count
 
 
@@ -80,9 +85,13 @@ def _add_changes(trees: Trees, juries: Juries, tile: Tile, jury: Walkers, detour
         size = call_jury(trees, tree, juries, tile, jury, 0)
         for shift in (0, queue.twin):
             apply_order(tile, trees, tree, jury.rows[:size], shift)
-        for first in range(0, size, BLOCK):
-            count = _walk_block(trees, tile, jury, first, min(first + BLOCK, size), detours)
-            descend(trees, tile, queue, count, 3, True, True)
+        for first in range(0, size, _JURORS):
+            last = min(first + _JURORS, size)
+            count = (
+                _walk_block(trees, tile, jury, first, last, detours, True)
+                if tile.routed
+                else _walk_block(trees, tile, jury, first, last, detours, False)
+            )
             for i in range(count):
                 own, other = trees.nodes[jury.nodes[detours.homes[i]]].cut, trees.nodes[queue.nodes[i]].cut
                 if own != other:
@@ -106,16 +115,18 @@ def vote_changes(
     set_of = np.full(stride, n_sets, np.int32)  # the other columns are their own donors
     for number, columns in enumerate(sets):
         set_of[np.add(columns, 1)] = number
-    capacity = max(16, min(_CELLS_PER_TILE // (2 * stride + n_sets * trees.width), 2**22 // len(trees)))
+    cells = 2 * stride + n_sets * trees.width
+    # A tile should stay in cache, but have rows enough to be worth reading the trees for.
+    capacity = max(16, min(max(_CELLS_PER_TILE // cells, 320), _MOST_CELLS // cells, 2**22 // len(trees)))
     capacity = -(-ranks.n_rows // (-(-ranks.n_rows // (capacity * threads)) * threads))
 
     def build() -> tuple[Tile, Walkers, _Detours]:
-        queue = Walkers.empty(BLOCK * n_sets)
+        queue = Walkers.empty(_JURORS * n_sets)
         queue.set_of = set_of
         detours = _Detours(
             n_sets=n_sets,
             walkers=queue,
-            stamps=np.zeros(BLOCK * (n_sets + 1), np.int64),
+            stamps=np.zeros(_JURORS * (n_sets + 1), np.int64),
             homes=np.empty(len(queue.rows), np.int64),
             noticed=np.zeros(capacity * n_sets, np.uint8),
             sums=np.zeros((capacity * n_sets, trees.width)),

@@ -84,7 +84,11 @@ def _read_ranks(tile: Tile, ranks: Ranks, first_row: int, n_rows: int, donors: I
             row = first_row + i if i < n_rows else donors[(set_of[column + 1] - 1) * n_rows + i]
             rank = rank_at(column_ranks(ranks, column), row)
             missing |= rank == 0
-            cells[column] = ranks.keys[ranks.key_starts[column] + rank]
+            cells[column] = ranks.key_starts[column] + rank
+    for i in range(filled):  # a loop of its own, in which many cache misses overlap
+        cells = tile.keys[i * tile.stride + 1 :]
+        for column in range(len(ranks.levels)):
+            cells[column] = ranks.keys[cells[column]]
     _close(tile, filled, missing)
     tile.first_row, tile.n_rows = first_row, n_rows
 
