@@ -168,7 +168,10 @@ def _one_size(n):
 
 def start():
     """Fresh processes."""
-    job = "from {} import RandomForestClassifier as F; from sklearn.datasets import load_breast_cancer as L; X, y = L(return_X_y=True); F().fit(X, y).predict(X)"
+    job = (
+        "from {} import RandomForestClassifier as F; from sklearn.datasets import "
+        "load_breast_cancer as L; X, y = L(return_X_y=True); F().fit(X, y).predict(X)"
+    )
     print_header("process", "seconds")
     print_row(
         "the first fit after installing",
@@ -188,7 +191,10 @@ def start():
     ):
         print_row(name, elapsed)
     print_row("oobforest --help", seconds(lambda: shell("-m", "oobforest", "--help")))
-    code = "import numpy as n, oobforest as o; X = n.random.rand(10**6, 20); m = o.RandomForestRegressor(); print(flush=True); m.fit(X, X[:, 0])"
+    code = (
+        "import numpy as n, oobforest as o; X = n.random.rand(10**6, "
+        "20); m = o.RandomForestRegressor(); print(flush=True); m.fit(X, X[:, 0])"
+    )
     restore = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # noqa: E731
     with subprocess.Popen(
         [sys.executable, "-c", code], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, preexec_fn=restore

@@ -1,4 +1,4 @@
-"""Breiman's 2001 test errors in %: 100 trees, with 1 or ⌊log₂p + 1⌋ features as the out-of-bag error chooses."""
+"""Breiman's 2001 test errors in %: 100 trees, with 1 or ⌊log₂p + 1⌋ features by out-of-bag error."""
 
 import numpy as np
 

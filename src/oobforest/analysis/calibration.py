@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from oobforest.analysis.models import require_classifier
+from oobforest.analysis.models import require_classifier, with_record
 from oobforest.compiled.buffers import Array
 from oobforest.data.errors import suggestion
 from oobforest.oob import plots
@@ -74,8 +74,7 @@ def calibrate(model: Any, method: str = "auto") -> Any:
     calibrator = _choose(oob, raw) if method == "auto" else _unfitted(oob, method)
     oob.committee.calibrator = calibrator.fitted(truth, raw) if calibrator and raw.shape[1] > 1 else None
     oob.extend(oob.committee)
-    result = type(model).__new__(type(model))
-    vars(result).update(vars(model), _committee=oob.committee, _oob=oob, _own_score=None)
+    result = with_record(model, oob)
     stages = {"before": raw, "after": oob.judged}
     before, after = (
         {name: METRICS[name](truth, stage) for name in ("log_loss", "brier")} for stage in stages.values()

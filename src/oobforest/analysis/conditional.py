@@ -21,7 +21,8 @@ def conditional_loss(
 
     Let d be the part of a prediction that the set adds to the other columns. A swap with a similar row raises
     the squared loss by 2 cov(d, y), which is twice what the set is worth if the model has learned it in full.
-    A forest learns weak effects only in part, so the loss that d could remove is found as cov(d, y)² / var(d).
+    A forest learns weak effects only in part, so the loss that d could remove is
+    found as cov(d, y)² / var(d).
     """
     lines = donors.line_up(trial.table, trial.present, sets, random, trial.committee.n_jobs)
     swaps = [lambda: donors.neighbours(lines, trial.table.n_rows, random)]

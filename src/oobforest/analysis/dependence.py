@@ -40,9 +40,11 @@ def plot_dependence(oob: OutOfBag, column: int, target_name: str, ax: Any) -> bo
         [means.shape[1] - 1] if committee.target.width == 1 else np.argsort(-np.ptp(means, axis=0))[:_CLASSES]
     )
     label = f"mean predicted {target_name}" if classes is None else "mean probability"
-    ax = plots.axes(
-        ax, title=schema.names[column][:40], **{"xlabel" if kind == CATEGORY else "ylabel": label[:40]}
-    )
+    labels: dict[str, Any] = {
+        "title": schema.names[column][:40],
+        "xlabel" if kind == CATEGORY else "ylabel": label[:40],
+    }
+    ax = plots.axes(ax, **labels)
     for channel in sorted(channels):
         name = None if classes is None else " " + plots.literal(classes[0][channel], 16)
         if kind == CATEGORY:

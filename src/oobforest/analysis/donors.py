@@ -60,7 +60,8 @@ def line_up(
     columns = np.arange(table.schema.n_columns)
     if len(columns) > MOST_COLUMNS:
         raise ValueError(
-            f"Conditional importance takes at most {MOST_COLUMNS:,} columns. Use method='permutation' to pick some."
+            f"Conditional importance takes at most {MOST_COLUMNS:,} columns. "
+            f"Use method='permutation' to pick some."
         )
     matrix, is_category = dense(table.matrix(present)), categories_among(table.schema, columns)
     strength = association(*sample_of(table, present, columns))  # type: ignore[misc]
@@ -99,7 +100,10 @@ def _likeliest_level(others: Array, own: Array, settings: dict) -> list[Array]:
 
 
 def _expected_score(others: Array, numbers: Array, own: Array, settings: dict) -> Array:
-    """A line follows a plain correlation more closely than a forest does. The forest adds what it can to that."""
+    """A line follows a plain correlation more closely than a forest does.
+
+    The forest adds what it can to that.
+    """
     leading = own @ np.linalg.eigh(own.T @ own)[1][:, -1]
     line = numbers @ np.linalg.lstsq(numbers.T @ numbers, numbers.T @ leading)[0]
     rest = np.nan_to_num(RandomForestRegressor(**settings).fit(others, leading - line).oob_.predictions)

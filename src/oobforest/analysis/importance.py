@@ -71,9 +71,6 @@ def importance(
     sets = list(named.values())
     shares = _add_up(impurity_shares(committee.trees), sets) if isinstance(committee, Forest) else None
     if method == "impurity" and shares is not None:
-        shares /= (
-            impurity_shares(committee.trees).any(axis=1).mean() or 1
-        )  # a tree with no split has no shares
         values, measure, rows = (
             shares.mean(axis=0),
             getattr(model, "criterion", ""),
@@ -143,7 +140,8 @@ def _choose_trial(
         reason = model._why_no_oob if isinstance(model, Ensemble) else "it is not an oobforest ensemble"
         advice = ", or use method='impurity'" if isinstance(model, TreeModel) else ""
         raise ValueError(
-            f"This {type(model).__name__} has no out-of-bag rows: {reason}. Otherwise pass held-out X and y{advice}."
+            f"This {type(model).__name__} has no out-of-bag rows: {reason}. "
+            f"Otherwise pass held-out X and y{advice}."
         )
     return out_of_bag_trial(oob)
 

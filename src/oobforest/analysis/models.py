@@ -3,11 +3,19 @@
 from typing import Any
 
 from oobforest.estimators.ensemble import Ensemble
+from oobforest.oob.outofbag import OutOfBag
 
 
 def unwrap(model: Any) -> Any:
     """A search stands for its winner."""
     return getattr(model, "best_estimator_", model)
+
+
+def with_record(model: Any, oob: OutOfBag) -> Any:
+    """A twin of a model that has another out-of-bag record, and its committee."""
+    twin = object.__new__(type(model))
+    vars(twin).update(vars(model), _committee=oob.committee, _oob=oob, _own_score=None)
+    return twin
 
 
 def require_ensemble(model: Any, who: str) -> Any:
@@ -19,7 +27,8 @@ def require_ensemble(model: Any, who: str) -> Any:
             else ""
         )
         raise ValueError(
-            f"{who} needs the juries of an oobforest forest or bagging model, not a {type(model).__name__}.{advice}"
+            f"{who} needs the juries of an oobforest forest or bagging model, "
+            f"not a {type(model).__name__}.{advice}"
         )
     return model
 

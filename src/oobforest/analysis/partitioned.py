@@ -24,7 +24,10 @@ def _rises(
     sample: Piece,
     request: tuple[Metric, list[list[int]], int, int, Array],
 ) -> Array:
-    """Folds by sets, then each fold's loss and weight. Donors are a sample of all partitions, since one may be sorted."""
+    """Folds by sets, then each fold's loss and weight.
+
+    Donors are a sample of all partitions, since one may be sorted.
+    """
     metric, sets, n_repeats, seed, variances = request
     random = np.random.default_rng([seed, int(piece.row_keys[0])])
     both = Piece.join([piece, sample._replace(weights=0 * sample.weights)])

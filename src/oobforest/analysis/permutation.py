@@ -42,7 +42,7 @@ def perturb(
     donors: Donors,
     reduce: Callable[[Array, Array, Array], Result],
 ) -> Iterator[Result]:
-    """Reduce, a part at a time, the rows whose estimates change, the sets that change them, and the new estimates."""
+    """Reduce, part by part, the rows that change, the sets that change them, and their new estimates."""
     committee, rows, votes = trial.committee, trial.table.rows, trial.votes
     if isinstance(committee, Forest) and isinstance(rows, Ranks):
 

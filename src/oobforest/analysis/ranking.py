@@ -80,7 +80,7 @@ class Importance(Result):
         if beside_impurity:
             if self.impurity is None:
                 raise ValueError("Only trees and forests have an impurity importance.")
-            # The leaders by impurity are shown wherever they rank, since they are the point of the comparison.
+            # The leaders by impurity are shown wherever they rank, to show what it gets wrong.
             leaders = np.argsort(-self.impurity, stable=True)[: top // 4]
             keep = [*leaders, *(place for place in self.order if place not in leaders)][:top]
             shown = self.order[np.isin(self.order, keep)]

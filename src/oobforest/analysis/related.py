@@ -63,7 +63,7 @@ def association(matrix: Array, is_category: Array) -> Array:
 
 
 def sample_of(table: Table, rows: Array, columns: Array) -> tuple[Array, Array] | None:
-    """Some of these rows as a dense matrix, and which columns are categories; None if the table has no such form."""
+    """Some rows as a dense matrix, and which columns are categories; None if there is no such form."""
     if (schema := table.schema) is None:
         return None
     size = np.clip(_CELLS // len(columns), 300, 1500)

@@ -90,8 +90,8 @@ def choose_threshold(
 
     Args:
         model: A fitted classifier of two classes.
-        costs: `{"false_positive": 1, "false_negative": 10}`, the same as a pair, or a 2 × 2 table of actual by
-            predicted class in the order of `classes_`.
+        costs: `{"false_positive": 1, "false_negative": 10}`, the same as a pair, or a 2 × 2 table
+            of actual by predicted class in the order of `classes_`.
         budget: The largest share of rows that may be flagged. It may be combined with `costs` or `metric`.
         metric: A metric of labels to make as good as possible, such as "f1".
         positive: The class to flag. By default, the second of `classes_`.
@@ -129,7 +129,7 @@ def choose_threshold(
             "cost": outcomes @ _read_costs((1, 1) if costs is None else costs, classes, channel),
         }
     allowed = np.flatnonzero(table["flagged"] <= (1 if budget is None else budget) + 1e-12)
-    aims = [] if budget is None else [f"to flag at most {budget:.1%} of rows"]
+    aims: list[str] = [] if budget is None else [f"to flag at most {budget:.1%} of rows"]
     if metric is not None:
         found = find_metric(metric, truth.target)
         best, aim = (
@@ -166,7 +166,8 @@ def _read_costs(costs: Any, classes: list[Any], channel: int) -> Array:
         if table.shape == (2,) and table.min() >= 0 and table.max() > 0:
             return np.array([0, *table, 0])
     raise ValueError(
-        f"costs must look like {{'false_positive': 1, 'false_negative': 10}}, with no negative cost, not {given!r}."
+        f"costs must look like {{'false_positive': 1, 'false_negative': 10}}, with no negative cost, "
+        f"not {given!r}."
     )
 
 
@@ -174,7 +175,8 @@ def _best_by_metric(metric: Metric, outcomes: Array, allowed: Array, labels: Arr
     """Four weighted rows, one for each outcome, stand for the table."""
     if metric.name in _BLIND_TO_THRESHOLDS:
         raise ValueError(
-            f"{metric.name} does not depend on a threshold. Use a metric of labels, such as f1 or balanced_accuracy."
+            f"{metric.name} does not depend on a threshold. Use a metric of labels, "
+            f"such as f1 or balanced_accuracy."
         )
     most = 3000 if metric.name in METRICS else 200  # scorers are slow
     tried = allowed[np.unique(np.linspace(0, len(allowed) - 1, most).round().astype(int))]

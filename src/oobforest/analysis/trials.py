@@ -124,7 +124,8 @@ def _with_rows(oob: OutOfBag, seen: Any, table: Table, values: Array) -> OutOfBa
         )
     if digest(np.sort(hashes)) == summary.unordered_fingerprint:
         raise ValueError(
-            "These are the model's training rows in another order, and a loaded model cannot tell which is which. "
+            "These are the model's training rows in another order, "
+            "and a loaded model cannot tell which is which. "
             "Call model.oob_.attach(X, y) with the rows in their first order."
         )
     return None

@@ -4,7 +4,7 @@ import warnings
 from typing import Any
 
 from oobforest.checks import columns, order, relatives, scores
-from oobforest.checks.findings import Audit
+from oobforest.checks.findings import Audit, Finding
 from oobforest.checks.subject import Subject
 from oobforest.estimators.progress import progress
 
@@ -35,7 +35,8 @@ def audit(model: Any, X: Any, y: Any, *, groups: Any = None, time: Any = None, m
         time: Each row's time, likewise.
         metric: The metric of the findings' figures. By default, accuracy or R².
     """
-    subject, findings = Subject(model, X, y, groups, time, metric), []
+    subject = Subject(model, X, y, groups, time, metric)
+    findings: list[Finding] = []
     with progress("Auditing", len(_CHECKS), subject.model.verbose > 0) as advance, warnings.catch_warnings():
         warnings.simplefilter("ignore")  # the fit itself has given them already
         for check in _CHECKS:

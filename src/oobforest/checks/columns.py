@@ -78,7 +78,8 @@ def identifiers(subject: Subject) -> Iterator[Finding]:
         yield Finding(
             "identifier",
             [subject.names[column] for column in found],
-            f"{what}. New rows will have values that the model has never seen. In a refit, {subject.metric.name} is "
+            f"{what}. New rows will have values that the model has never seen. In a refit, "
+            f"{subject.metric.name} is "
             f"{subject.shown(kept)} with and {subject.shown(dropped)} without. Drop such columns.",
             {"with": subject.score(kept), "without": subject.score(dropped)},
             clearly_worse(dropped, kept, dropped.loss_error()),
@@ -109,8 +110,10 @@ def leaking_columns(subject: Subject) -> Iterator[Finding]:
         yield Finding(
             "leak",
             names,
-            f"{listing(names)} all but gives the target away: alone it gives {subject.metric.name} {subject.shown(best)}, and the "
-            f"other columns together give {subject.shown(rest)}. If it is known only after the outcome, or is made from it, drop it.",
+            f"{listing(names)} all but gives the target away: "
+            f"alone it gives {subject.metric.name} {subject.shown(best)}, and the "
+            f"other columns together give {subject.shown(rest)}. "
+            f"If it is known only after the outcome, or is made from it, drop it.",
             {"alone": subject.score(best), "without": subject.score(rest)},
             serious=True,
         )
@@ -132,9 +135,12 @@ def leaking_steps(subject: Subject) -> Iterator[Finding]:
         yield Finding(
             "leak",
             [],
-            f"A step before the model ({listing([name for name, _ in subject.steps.steps])}) has seen the labels of the jury rows. "
-            f"Out of bag, {subject.metric.name} is {subject.shown(subject.own)}; on external folds it is {subject.shown(outside)}. "
-            "Fit the steps inside each bag, by passing the whole Pipeline to BaggingClassifier or BaggingRegressor.",
+            f"A step before the model ({listing([name for name, _ in subject.steps.steps])}) has seen "
+            f"the labels of the jury rows. "
+            f"Out of bag, {subject.metric.name} is {subject.shown(subject.own)}; on external folds it "
+            f"is {subject.shown(outside)}. "
+            "Fit the steps inside each bag, by passing the whole Pipeline to BaggingClassifier or "
+            "BaggingRegressor.",
             {"out_of_bag": subject.score(subject.own), "external_folds": subject.score(outside)},
             serious=True,
         )

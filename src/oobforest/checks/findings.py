@@ -25,7 +25,7 @@ class Finding:
     """One thing that an audit saw.
 
     Attributes:
-        kind: One of leak, groups, time, duplicates, identifier, imbalance, coverage, calibration and correlated.
+        kind: leak, groups, time, duplicates, identifier, imbalance, coverage, calibration or correlated.
         columns: The columns concerned.
         message: What was seen, what it does to the score, and what to do.
         scores: The figures in the message, by name.

@@ -57,7 +57,8 @@ def _given_time(subject: Subject, times: Array) -> Iterator[Finding]:
     yield Finding(
         "time",
         [],
-        f"Forward refits, each trained on the past and scored on what came next, give {subject.metric.name} {subject.shown(later)}, "
+        f"Forward refits, each trained on the past and scored on what came next, "
+        f"give {subject.metric.name} {subject.shown(later)}, "
         f"beside {subject.shown(subject.own)} out of bag. {advice}",
         {"out_of_bag": subject.score(subject.own), "forward": subject.score(later)},
         worse,

@@ -15,11 +15,12 @@ from oobforest.data.fingerprints import hash_rows
 from oobforest.data.vectors import CATEGORY, DATE
 from oobforest.oob.uncertainty import number_units, score_error
 
-_ENTITIES = set(
-    "id subject patient speaker user customer client account participant person household student school store shop site "  # noqa: SIM905
-    "clinic hospital device machine sensor batch session group animal firm company player author writer".split()
-)
-CALENDAR = {
+_ENTITY_WORDS = """
+id subject patient speaker user customer client account participant person household student school store
+shop site clinic hospital device machine sensor batch session group animal firm company player author writer
+"""
+_ENTITIES = set(_ENTITY_WORDS.split())
+_CALENDAR = {
     "year",
     "month",
     "week",
@@ -81,8 +82,10 @@ def duplicates(subject: Subject) -> Iterator[Finding]:
         yield Finding(
             "duplicates",
             [],
-            f"{share:.0%} of the rows repeat another row, so a member often judges a copy of a row that it was trained on. In a refit, "
-            f"{subject.metric.name} is {subject.shown(apart)} as it is, and {subject.shown(together)} with copies kept together. "
+            f"{share:.0%} of the rows repeat another row, so a member often judges a copy of a row "
+            f"that it was trained on. In a refit, "
+            f"{subject.metric.name} is {subject.shown(apart)} as it is, "
+            f"and {subject.shown(together)} with copies kept together. "
             "Remove the copies, or give them one group.",
             {"by_row": subject.score(apart), "kept_together": subject.score(together)},
             serious=True,
@@ -90,7 +93,7 @@ def duplicates(subject: Subject) -> Iterator[Finding]:
 
 
 def _has_order(subject: Subject, column: int, codes: Array) -> bool:
-    """Whether neighbouring values go with like rows, as those of a measurement do and those of a code do not."""
+    """Whether neighbouring values go with like rows, as in a measurement but not in a code."""
     rows = subject.sample()[:: 1 + len(subject.sample()) // 3000]
     others = [other for other in subject.features if other != column][:50]
     table, own = (
@@ -109,7 +112,7 @@ def _candidates(subject: Subject) -> list[tuple[int, Array, bool]]:
         values, kind, words = subject.column(column), subject.kind(column), words_in(subject.names[column])
         if (
             kind == DATE
-            or words & CALENDAR
+            or words & _CALENDAR
             or np.isnan(values).mean() > 0.2
             or (np.nan_to_num(values) % 1).any()
         ):
@@ -142,8 +145,10 @@ def _entity_finding(
     return Finding(
         "groups",
         [] if name is None else [name],
-        f"{seen}: {count:,} of them, with {len(codes) / count:,.0f} rows each. In a refit, {subject.metric.name} is {subject.shown(by_row)} by "
-        f"row, but {subject.shown(by_entity)} for new ones. If the model will meet new ones, fit with groups= (--group).",
+        f"{seen}: {count:,} of them, with {len(codes) / count:,.0f} rows each. In a refit, "
+        f"{subject.metric.name} is {subject.shown(by_row)} by "
+        f"row, but {subject.shown(by_entity)} for new ones. If the model will meet new ones, "
+        f"fit with groups= (--group).",
         {"by_row": subject.score(by_row), "new_groups": subject.score(by_entity)},
         serious=True,
     )

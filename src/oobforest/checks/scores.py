@@ -26,8 +26,10 @@ def coverage(subject: Subject) -> Iterator[Finding]:
         yield Finding(
             "coverage",
             [],
-            f"{percent(oob.coverage)} of the rows have a jury, of {jury:.0f} members on average, and the score has not settled: more members "
-            f"would cut the squared error by about {gain:.0%}. Small juries make the score too gloomy. Use n_estimators='auto' (--trees auto).",
+            f"{percent(oob.coverage)} of the rows have a jury, of {jury:.0f} members on average, "
+            f"and the score has not settled: more members "
+            f"would cut the squared error by about {gain:.0%}. "
+            f"Small juries make the score too gloomy. Use n_estimators='auto' (--trees auto).",
             {"coverage": oob.coverage, "jury": jury, "gain": gain},
         )
 
@@ -56,8 +58,10 @@ def imbalance(subject: Subject) -> Iterator[Finding]:
     yield Finding(
         "imbalance",
         [],
-        f"Only {shares[rarest]:.1%} of the rows are {labels[rarest]!r}. Accuracy is {figure(accuracy)}, and always saying "
-        f"{labels[shares.argmax()]!r} gives {figure(shares.max())}. The model finds {worst}. Judge it by roc_auc or balanced_accuracy "
+        f"Only {shares[rarest]:.1%} of the rows are {labels[rarest]!r}. "
+        f"Accuracy is {figure(accuracy)}, and always saying "
+        f"{labels[shares.argmax()]!r} gives {figure(shares.max())}. The model finds {worst}. "
+        f"Judge it by roc_auc or balanced_accuracy "
         "(--metric), and act through choose_threshold or sampler=Balanced().",
         {"accuracy": accuracy, "baseline": float(shares.max()), "balanced_accuracy": float(recalls.mean())},
     )
@@ -70,15 +74,18 @@ def calibration(subject: Subject) -> Iterator[Finding]:
     gap = float(np.average(np.abs(predicted - observed), weights=weights))
     if gap < _MISCALIBRATED:
         return
-    model = type(subject.model).__new__(type(subject.model))
-    vars(model).update(vars(subject.model), _oob=subject.oob)
-    before, after = subject.score(subject.own, METRICS["brier"]), calibrate(model).calibration_.after["brier"]
+    before, after = (
+        subject.score(subject.own, METRICS["brier"]),
+        calibrate(subject.model).calibration_.after["brier"],
+    )
     if after < 0.97 * before:
         yield Finding(
             "calibration",
             [],
-            f"The probabilities are off by {100 * gap:.0f} points on average. Calibration would take the Brier score from "
-            f"{figure(before)} to {figure(after)}. If you will use the probabilities, call calibrate(model) (--calibrate).",
+            f"The probabilities are off by {100 * gap:.0f} points on average. "
+            f"Calibration would take the Brier score from "
+            f"{figure(before)} to {figure(after)}. If you will use the probabilities, "
+            f"call calibrate(model) (--calibrate).",
             {"before": before, "after": after},
         )
 

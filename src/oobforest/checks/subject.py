@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from oobforest.analysis.models import require_ensemble, unwrap
+from oobforest.analysis.models import require_ensemble, unwrap, with_record
 from oobforest.analysis.related import dense
 from oobforest.compiled.buffers import Array
 from oobforest.data.frames import as_table, take_rows, with_donated
@@ -72,6 +72,7 @@ class Subject:
         )
         if self.steps is None or not self.oob.has_rows:  # which also checks that these are its rows
             self.oob.attach(X if self.steps is None else self.steps.transform(X), y)
+        self.model = with_record(self.model, self.oob)
         self.training, self.metric = self.oob.training, find_metric(metric, self.target)
         if not np.array_equal(self.target.encode(y, self.table.n_rows), self.training.y):
             raise ValueError("These are not the rows that the model was fitted on, in the same order.")

@@ -66,7 +66,8 @@ def run(
         )
         chosen = ", ".join(f"{name}={value}" for name, value in search.best_params_.items())
         study.notes.append(
-            f"Tuned to {chosen}. Without the luck of being picked, its {tuning['metric']} is {figure(search.honest_score_)}."
+            f"Tuned to {chosen}. Without the luck of being picked, "
+            f"its {tuning['metric']} is {figure(search.honest_score_)}."
         )
     else:
         model.fit(study.X, study.y, groups=study.groups, time=study.time)
@@ -122,9 +123,11 @@ def _text(study: Study, results: Results) -> str:
         *wrapped(*study.notes),
         "",
         *wrapped(
-            f"Out-of-bag {verdict.metric.name}: {figure(verdict.score)} (95% interval {figure(verdict.low)} to {figure(verdict.high)})",
+            f"Out-of-bag {verdict.metric.name}: {figure(verdict.score)} (95% interval "
+            f"{figure(verdict.low)} to {figure(verdict.high)})",
             f"Baseline: {figure(verdict.baseline)}, by {verdict.trivial}",
-            f"Coverage: {percent(oob.coverage)} of {len(study.y):,} rows, with {len(oob.committee):,} trees. Held out: {oob.held_out}",
+            f"Coverage: {percent(oob.coverage)} of {len(study.y):,} rows, "
+            f"with {len(oob.committee):,} trees. Held out: {oob.held_out}",
             verdict.headline(results.audit),
         ),
         "",

@@ -65,10 +65,9 @@ def _kindly() -> Iterator[None]:
     except BrokenPipeError:
         raise
     except (ValueError, OSError, MemoryError) as error:
-        named = isinstance(error, OSError) and error.filename
-        message = (
-            f"{error.filename}: {error.strerror}." if named else str(error) or "There is not enough memory."
-        )  # type: ignore[union-attr]
+        message = str(error) or "There is not enough memory."
+        if isinstance(error, OSError) and error.filename:
+            message = f"{error.filename}: {error.strerror}."
         print(f"Error: {plain(message)}", file=sys.stderr)
         raise typer.Exit(1) from error
 

@@ -43,7 +43,7 @@ def predict_file(model_file: str, options: FileOptions, out: Path | None, level:
             unseen += {
                 schema.names[c]: int(np.isnan(matrix[:, c]).sum()) - X[:, c].null_count()
                 for c in schema.levels
-            }  # type: ignore[arg-type]
+            }
             table = pl.DataFrame(_answers(model, X, level))
             file.write(
                 table.with_columns(_as_text(column, file.isatty()) for column in table)
@@ -58,7 +58,8 @@ def predict_file(model_file: str, options: FileOptions, out: Path | None, level:
     if unseen:
         where = plain(listing(list(unseen)))
         print(
-            f"{unseen.total():,} cell(s) in {where} hold levels that the model never saw, and count as missing.",
+            f"{unseen.total():,} cell(s) in {where} hold levels that the model never saw, "
+            f"and count as missing.",
             file=sys.stderr,
         )
 

@@ -93,12 +93,14 @@ def _check_cells(frame: pl.DataFrame, target: str, complete: list[str]) -> None:
     """Errors here can name the row of the file."""
     if frame[target].n_unique() < 2:
         raise ValueError(
-            f"The target {target!r} has {'only one value' if len(frame) else 'no values'}, so there is nothing to predict."
+            f"The target {target!r} has {'only one value' if len(frame) else 'no values'}, "
+            f"so there is nothing to predict."
         )
     for column in map(frame.get_column, complete):
         if column.null_count():
             raise ValueError(
-                f"Column {column.name!r} is missing in {column.null_count():,} row(s), first in row {frame[LINE].filter(column.is_null())[0]}. "
+                f"Column {column.name!r} is missing in {column.null_count():,} row(s), "
+                f"first in row {frame[LINE].filter(column.is_null())[0]}. "
                 "Every row needs its group and time: fill those in, or remove those rows."
             )
     check_finite(frame)
@@ -122,7 +124,8 @@ def _choose_task(y: pl.Series, asked: str | None) -> tuple[str, pl.Series, str]:
         return "regression", y, "as asked" if asked else f"since {y.name!r} holds {count:,} different numbers"
     if count > max(len(y) / 2, 20):
         raise ValueError(
-            f"The target {y.name!r} has {count:,} different values in {len(y):,} rows, so they cannot be classes."
+            f"The target {y.name!r} has {count:,} different values in {len(y):,} rows, "
+            f"so they cannot be classes."
         )
     why = f"since {y.name!r} holds {count:,} different " + ("numbers (see --task)" if is_number else "labels")
     return "classification", y.cast(pl.Int64) if whole else as_text(y), "as asked" if asked else why

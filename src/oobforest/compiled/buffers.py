@@ -144,7 +144,7 @@ def prefetch(typing: Any, buffer: Any, index: Any) -> Any:
     """Ask for an item to be brought into the cache."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        address, word = item_address(context, builder, buffer, *args, span=0), ir.IntType(32)
+        address, word = item_address(context, builder, buffer, args[0], args[1], span=0), ir.IntType(32)
         kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, word, word, word])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
         builder.call(function, [builder.bitcast(address, cgutils.voidptr_t), word(0), word(3), word(1)])

@@ -47,7 +47,7 @@ def as_table(X: Any) -> Any:
         if hasattr(X, "collect"):
             raise TypeError(f"X is a {type(X).__name__}. Call its collect() first.")
         if np.ma.isMaskedArray(X):
-            X = X.astype(float).filled(np.nan)
+            X = np.ma.filled(X.astype(float), np.nan)
         array = np.asarray(X)
         # NumPy would turn the numbers in a list of mixed rows into text.
         X = np.asarray(X, object) if array.dtype.kind == "U" and isinstance(X, list | tuple) else array

@@ -53,4 +53,4 @@ def number_keys(values: Array) -> Array:
 
 
 def key_numbers(keys: Array) -> Array:
-    return _flip(cast(Any, keys)).view(np.float64)  # type: ignore[attr-defined]
+    return np.asarray(_flip(cast(Any, keys))).view(np.float64)

@@ -22,5 +22,6 @@ def check_memory(size: float, what: str, advice: str) -> None:
     memory = psutil.virtual_memory().total
     if size > memory:
         raise ValueError(
-            f"{what} would take about {size / 1e9:,.0f} GB of memory, and this machine has {memory / 1e9:,.0f} GB. {advice}"
+            f"{what} would take about {size / 1e9:,.0f} GB of memory, "
+            f"and this machine has {memory / 1e9:,.0f} GB. {advice}"
         )

@@ -21,7 +21,7 @@ _HOLDS = {NUMERIC: "numbers", DATE: "dates", CATEGORY: "text"}
 
 @dataclass(frozen=True)
 class Schema:
-    """Tables become matrices: numbers as they are, dates as seconds, a level as its position, NaN for the rest."""
+    """Tables become matrices: a date as its seconds, a level as its position, NaN for anything unknown."""
 
     n_columns: int
     labels: list[Any] | None  # a frame's column names
@@ -131,7 +131,8 @@ class Schema:
             )
         if table.shape[1] != self.n_columns:
             raise ValueError(
-                f"X has {table.shape[1]} features, but {model} is expecting {self.n_columns} features as input."
+                f"X has {table.shape[1]} features, but {model} is expecting {self.n_columns} features "
+                f"as input."
             )
         return table
 
@@ -194,7 +195,8 @@ class Schema:
             rows = table.rows()
         else:
             return None
-        places, cells = self._places, []
+        places = self._places
+        cells: list[float] = []
         for row in rows:
             for column, value in enumerate(row):
                 if column in places and isinstance(value, str | int | float) and value in places[column]:

@@ -26,7 +26,7 @@ class Response(Struct):
 
 @dataclass(frozen=True, eq=False)
 class Target:
-    """An *estimate* has a channel for each output, or for each class of each output, and a row for each row."""
+    """A row's *estimate* has a channel for each output, or for each class of each output."""
 
     outputs: int
     classes: list[Array] | None = None  # per output
@@ -130,7 +130,10 @@ def _columns(y: Any) -> list[tuple[str, Any]]:
     if len(y.shape) != 2 or y.shape[1] == 0:
         raise ValueError(f"y must have one or more columns, but its shape is {y.shape}.")
     if y.shape[1] == 1:
-        message = "A column-vector y was passed when a 1d array was expected. Change the shape of y to (n_samples,)."
+        message = (
+            "A column-vector y was passed when a 1d array was expected. "
+            "Change the shape of y to (n_samples,)."
+        )
         warnings.warn(message, DataConversionWarning, stacklevel=6)
     labels = labels_of(y) if is_frame(y) else range(y.shape[1])
     return [
@@ -159,11 +162,13 @@ def _labels(column: Any, name: str, n_rows: int) -> tuple[Array, Array]:
     for level in vector.levels:
         if isinstance(level, float) and not level.is_integer():
             raise ValueError(
-                f"Unknown label type: continuous. {name} holds numbers such as {level!r}, which are not classes. Use a regressor."
+                f"Unknown label type: continuous. {name} holds numbers such as {level!r}, "
+                f"which are not classes. Use a regressor."
             )
     if n_rows > 20 and len(vector.levels) > n_rows / 2:
         warnings.warn(
-            f"{name} has {len(vector.levels):,} classes in {n_rows:,} rows. If it is a quantity, use a regressor.",
+            f"{name} has {len(vector.levels):,} classes in {n_rows:,} rows. If it is a quantity, "
+            f"use a regressor.",
             stacklevel=6,
         )
     codes = vector.positions_in({level: place for place, level in enumerate(sort_levels(vector.levels))})

@@ -152,7 +152,8 @@ def read_complete(column: Any, name: str, n_rows: int, as_category: bool = False
     gaps = np.flatnonzero(~np.isfinite(vector.values))
     if len(gaps):
         raise ValueError(
-            f"{name} is missing (NaN) or infinite in {len(gaps):,} of {n_rows:,} rows, first in row {gaps[0]}. "
+            f"{name} is missing (NaN) or infinite in {len(gaps):,} of {n_rows:,} rows, "
+            f"first in row {gaps[0]}. "
             "Fill those in, or drop those rows."
         )
     return vector

@@ -43,7 +43,10 @@ class Bagging(Ensemble, _Members):
         client: Any = None,
         **fit_params: Any,
     ) -> Self:
-        """Fit a clone of `estimator` in each bag. `fit_params` go to each; those with a value per row follow the bag."""
+        """Fit a clone of `estimator` in each bag.
+
+        `fit_params` go to each; those with a value per row follow the bag.
+        """
         self._fit_params = fit_params
         try:
             return super().fit(X, y, sample_weight, groups=groups, time=time, client=client)
@@ -71,7 +74,8 @@ class Bagging(Ensemble, _Members):
     def save(self, path: Any) -> NoReturn:
         """Not available: a model file holds only this library's trees."""
         raise ValueError(
-            "A model file cannot hold the members of bagging, which may be any code. Use pickle or joblib.dump."
+            "A model file cannot hold the members of bagging, which may be any code. "
+            "Use pickle or joblib.dump."
         )
 
     def __sklearn_tags__(self) -> Any:
@@ -148,9 +152,14 @@ class BaggingClassifier(Bagging, EnsembleClassifier):
             raise ValueError(
                 "No member saw every class, so their decision functions do not line up. Use predict_proba."
             )
-        return sum(member.estimator.decision_function(member.view(rows)) for member in whole) / len(whole)
+        return np.divide(
+            sum(member.estimator.decision_function(member.view(rows)) for member in whole), len(whole)
+        )
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class BaggingRegressor(Bagging, EnsembleRegressor):
-    """Any regressor, a whole `Pipeline` too, fitted inside each bag. Its parameters are as in `BaggingClassifier`."""
+    """Any regressor, a whole `Pipeline` too, fitted inside each bag.
+
+    Its parameters are as in `BaggingClassifier`.
+    """

@@ -66,7 +66,7 @@ class Model(BaseEstimator):
         self._committee, schema, target = committee, committee.schema, committee.target
         self.n_outputs_ = target.outputs
         for name in ("n_features_in_", "feature_names_in_", "calibration_"):
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
         if isinstance(schema, Schema):
             self.n_features_in_ = schema.n_columns
             if schema.named:
@@ -74,7 +74,7 @@ class Model(BaseEstimator):
         if target.classes is not None:
             sizes = list(map(len, target.classes))
             self.classes_: Any = target.classes[0] if target.outputs == 1 else target.classes
-            self.n_classes_ = sizes[0] if target.outputs == 1 else sizes
+            self.n_classes_: Any = sizes[0] if target.outputs == 1 else sizes
 
 
 class Classifier(ClassifierMixin, Model):

@@ -46,7 +46,8 @@ def write_tree(forest: Forest, max_depth: int) -> str:
         node, depth, condition = waiting.pop()
         left = tree.children_left[node]
         lines.append(
-            f"{'|   ' * depth}{condition}: {_verdict(forest, node)}{' ...' if left > 0 and depth == max_depth else ''}"
+            f"{'|   ' * depth}{condition}: "
+            f"{_verdict(forest, node)}{' ...' if left > 0 and depth == max_depth else ''}"
         )
         if left > 0 and depth < max_depth:
             waiting += [(left + side, depth + 1, _conditions(forest, node)[side]) for side in (1, 0)]

@@ -57,7 +57,7 @@ class Ensemble(Model):
         """Fit the members.
 
         Args:
-            X: An array, a sparse matrix, or a pandas, polars or Arrow table. Forests also take a Dask DataFrame.
+            X: An array, a sparse matrix, a pandas, polars or Arrow table or, for a forest, a Dask DataFrame.
             y: The target: one column, or several.
             sample_weight: Weighs the bags and the out-of-bag scores. A row of weight 0 is absent.
             groups: Each row's patient, customer or other entity. No member judges a group that it has seen.
@@ -162,7 +162,8 @@ class Ensemble(Model):
             return [size for size in CHECKS if size > len(oob.committee)] or [len(oob.committee)]
         if int(wanted) < len(oob.committee):
             raise ValueError(
-                f"n_estimators={wanted} must be larger or equal to len(estimators_)={len(oob.committee)} when warm_start==True."
+                f"n_estimators={wanted} must be larger or equal to "
+                f"len(estimators_)={len(oob.committee)} when warm_start==True."
             )
         check_memory(
             int(wanted) * (200 + oob.training.table.n_rows / 8), f"{wanted:,} members", "Lower n_estimators."
@@ -194,7 +195,10 @@ class Ensemble(Model):
             target = oob.committee.target
             own_score = self.oob_score(target.decode(oob.truth.y), target.predictions(oob.judged))
         elif self.oob_score and oob.coverage < 1:
-            message = f"Only {percent(oob.coverage)} of the rows have a jury, and oob_score_ covers those alone. Fit more members."
+            message = (
+                f"Only {percent(oob.coverage)} of the rows have a jury, "
+                f"and oob_score_ covers those alone. Fit more members."
+            )
             warnings.warn(message, stacklevel=3)
         self._settle(
             oob.committee,
@@ -231,7 +235,10 @@ class EnsembleClassifier(Classifier, Ensemble):
         return np.dstack([np.pad(part, ((0, 0), (0, most - part.shape[1]))) for part in probabilities])
 
     def predict_set(self, X: Any, level: float = 0.9) -> Array:
-        """Rows by `classes_`: a set of classes that holds the true one for about `level` of new rows. Never empty."""
+        """Rows by `classes_`: a set of classes that holds the true one for about `level` of new rows.
+
+        Never empty.
+        """
         return self.oob_.conformal.sets(self._estimates(X), level)
 
 
@@ -242,7 +249,7 @@ class EnsembleRegressor(Regressor, Ensemble):
         return self.oob_.predictions
 
     def predict_interval(self, X: Any, level: float = 0.9) -> Array:
-        """Rows by (low, high): bounds that hold the target for about `level` of new rows, wider where it is noisier."""
+        """Rows by (low, high): bounds that hold the target for about `level` of new rows."""
         return self._with_interval(X, level)[1]
 
     def _with_interval(self, X: Any, level: float) -> tuple[Array, Array]:

@@ -86,7 +86,7 @@ class Forest(Committee):
         rules: Rules,
         size: int,
         client: Any = None,
-        advance: Callable[[int], None] = bool,
+        advance: Callable[[int], None] = lambda amount: None,
     ) -> tuple["Forest", Array]:
         """A forest of this size that starts with these trees, and the juries of the new ones."""
         assert isinstance(training.table, RankedTable)

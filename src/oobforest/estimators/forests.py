@@ -59,7 +59,7 @@ class ForestModel(Ensemble, TreeModel):
 
     @property
     def feature_importances_(self) -> Array:
-        """Shares that sum to 1: of the debiased drop in impurity or, with no out-of-bag rows, of the plain one."""
+        """Shares of the debiased drop in impurity or, with no out-of-bag rows, of the plain one."""
         if self._fitted and (self.importance_type == "impurity" or self._oob is None):
             return self._impurity_importances()
         credit = self._debiased_credit()
@@ -111,7 +111,8 @@ class ForestModel(Ensemble, TreeModel):
         super()._check()
         if not self.bootstrap and self.max_samples is not None:
             raise ValueError(
-                "`max_samples` cannot be set if `bootstrap=False`. For draws without replacement, use sampler=Subsample()."
+                "`max_samples` cannot be set if `bootstrap=False`. For draws without replacement, "
+                "use sampler=Subsample()."
             )
 
     def _fit_partitions(
@@ -155,7 +156,10 @@ class RandomForestClassifier(ForestModel, EnsembleClassifier):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class RandomForestRegressor(ForestModel, EnsembleRegressor):
-    """A random forest for numbers. Its parameters are as in `RandomForestClassifier`; its sampler is `Bootstrap()`."""
+    """A random forest for numbers.
+
+    Its parameters are as in `RandomForestClassifier`; its sampler is `Bootstrap()`.
+    """
 
     criterion: str = "squared_error"
     max_features: float | str | None = 1.0

@@ -129,7 +129,7 @@ class Job:
         return fitted
 
     def _parts(self, members: range, n_jobs: int | None) -> Iterator[list[Member]]:
-        """Members may hold the interpreter's lock or share a random state, so they run in processes, if that pays."""
+        """Members may hold the GIL or share a random state, so they run in processes, if that pays."""
         workers, quickest = count_threads(n_jobs), np.inf
         patience = _SECONDS_TO_START_PROCESSES if n_jobs is None else 0.2
         for number in members:
@@ -178,7 +178,8 @@ class Job:
             drawn = np.repeat(drawn, counts[drawn])
         else:
             raise ValueError(
-                f"{type(member.estimator).__name__} takes no sample_weight. Let a sampler draw by weight: use bootstrap=True."
+                f"{type(member.estimator).__name__} takes no sample_weight. "
+                f"Let a sampler draw by weight: use bootstrap=True."
             )
         extra |= {
             name: take_rows(value, drawn) if self._is_per_row(value) else value

@@ -96,7 +96,8 @@ def check_parameters(model: Any, classify: bool) -> None:
     for name, options in (_ALLOWED | criteria).items():
         if name in vars(model) and not any(option.holds(getattr(model, name)) for option in options):
             raise ValueError(
-                f"The {name!r} parameter of {type(model).__name__} must be {' or '.join(option.words for option in options)}. "
+                f"The {name!r} parameter of {type(model).__name__} must be "
+                f"{' or '.join(option.words for option in options)}. "
                 f"Got {getattr(model, name)!r} instead."
             )
 
@@ -165,7 +166,8 @@ def _directions(constraints: Any, schema: Schema, target: Target) -> Array:
         raise ValueError(f"monotonic_cst must hold -1, 0 or 1 for each of the {schema.n_columns} columns.")
     if unordered := [schema.names[column] for column in schema.levels if directions[column]]:
         raise ValueError(
-            f"monotonic_cst cannot apply to {listing(unordered)}: a category has no order. Code it as numbers."
+            f"monotonic_cst cannot apply to {listing(unordered)}: a category has no order. "
+            f"Code it as numbers."
         )
     return directions.astype(np.int32)
 

@@ -24,7 +24,7 @@ from oobforest.estimators.progress import progress
 from oobforest.oob.committee import Training
 from oobforest.oob.metrics import METRICS, Truth, find_metric
 from oobforest.oob.outofbag import OutOfBag, RowsNotKept
-from oobforest.oob.results import figure, percent
+from oobforest.oob.results import percent
 from oobforest.sampling.bags import Recipe
 from oobforest.sampling.design import Design
 from oobforest.sampling.samplers import DRAWN_SHARE, Balanced, Blocks, Fixed, Subsample
@@ -50,7 +50,8 @@ def fit_partitions(
         or isinstance(model.sampler, Blocks | Fixed)
     ):
         raise ValueError(
-            "time=, warm_start, n_estimators='auto', a function as oob_score, Blocks and Fixed need the table in memory. "
+            "time=, warm_start, n_estimators='auto', a function as oob_score, "
+            "Blocks and Fixed need the table in memory. "
             "Leave them out, or compute() the table and pass client=."
         )
     beside = {"y": y, "sample_weight": sample_weight, "groups": groups}
@@ -122,7 +123,8 @@ def _grow_pool(shared: tuple[Any, Recipe, Schema, Target], pieces: list[Piece], 
     (model, recipe, schema, target), pool = shared, Piece.join(pieces)
     if len(pool.y) == 0:
         raise ValueError(
-            "A tree was left with no row: there are too few rows or groups to fit by partitions. compute() the table first."
+            "A tree was left with no row: there are too few rows or groups to fit by partitions. "
+            "compute() the table first."
         )
     table = RankedTable(schema, pool.matrix, None, 1)
     bags = Training(table, target, pool.y, Design(len(pool.y), pool.weights), recipe).bags
@@ -218,14 +220,14 @@ class PartitionedOutOfBag(OutOfBag):
         )
 
     predictions = probabilities = jury_size = property(_refuse)
-    jury = attach = samples = _refuse
+    jury = attach = samples = _refuse  # type: ignore[assignment]
 
     def _headline(self) -> list[str]:
-        low, high = self.interval()
         return [
-            f"Out-of-bag {find_metric(None, self.committee.target).name} {figure(self.score())} (95% interval {figure(low)} to {figure(high)})",
+            self._score_line(),
             f"Held out: {self.held_out}",
-            f"Coverage: {percent(self.coverage)} of {self.partitions.n_rows:,} rows. The interval is from a sample of {len(self.sample.y):,}",
+            f"Coverage: {percent(self.coverage)} of {self.partitions.n_rows:,} rows. "
+            f"The interval is from a sample of {len(self.sample.y):,}",
         ]
 
 

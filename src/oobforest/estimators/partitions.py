@@ -128,7 +128,8 @@ def _chunks(raw: list[Any]) -> Iterator[tuple[int, Any]]:
 def _survey_partition(raw: list[Any], categorical: Any, classify: bool) -> list[_Survey]:
     if len({len(column) for column in raw if column is not None}) > 1:
         raise ValueError(
-            "X, y, sample_weight and groups differ in the lengths of their partitions. Take them from one frame."
+            "X, y, sample_weight and groups differ in the lengths of their partitions. "
+            "Take them from one frame."
         )
     return [_survey(X, y, weights, categorical, classify) for _, (X, y, weights, _) in _chunks(raw)]
 
@@ -149,7 +150,8 @@ class Partitions:
         for name, column in beside.items():
             if (column is not None or name == "y") and getattr(column, "npartitions", None) != X.npartitions:
                 raise ValueError(
-                    f"With a Dask DataFrame, {name} must be a Dask Series with the same partitions, such as frame['{name}']."
+                    f"With a Dask DataFrame, {name} must be a Dask Series with the same partitions, "
+                    f"such as frame['{name}']."
                 )
         columns = [
             [None] * X.npartitions if column is None else column.to_delayed()

@@ -30,8 +30,7 @@ class TreeModel(Model):
         return self._fitted.leaves(self._fitted.read(X, type(self).__name__)).astype(np.intp)
 
     def _impurity_importances(self) -> Array:
-        shares = impurity_shares(self._fitted.trees).mean(axis=0)
-        return shares / (shares.sum() or 1)
+        return impurity_shares(self._fitted.trees).mean(axis=0)
 
     @property
     def categories_(self) -> dict[str, list[Any]]:
@@ -78,6 +77,7 @@ class TreeModel(Model):
         forest = self._fitted
         if forest.calibrator is not None:
             raise ValueError(
-                "An export holds the trees alone, and would drop the calibration. Export the model that was calibrated."
+                "An export holds the trees alone, and would drop the calibration. "
+                "Export the model that was calibrated."
             )
         return forest.schema, forest.target, list(forest.structures())

@@ -53,7 +53,8 @@ class Conformal:
         share = level * (self.n_rows + 1) / self.n_rows - 1e-12
         if share > 1:
             raise ValueError(
-                f"A level of {level:g} needs at least {int(np.ceil(level / (1 - level) - 1e-9)):,} out-of-bag rows, "
+                f"A level of {level:g} needs at least {int(np.ceil(level / (1 - level) - 1e-9)):,} "
+                f"out-of-bag rows, "
                 f"and the model has {self.n_rows:,}. Lower the level, or fit on more rows."
             )
         return self.misses[np.searchsorted(self.shares, share)]

@@ -224,7 +224,8 @@ def find_metric(metric: Any, target: Target) -> Metric:
 
     if not callable(metric) and metric not in metrics.get_scorer_names():
         raise ValueError(
-            f"There is no metric named {metric!r}. {suggestion(metric, [*METRICS, *metrics.get_scorer_names()])}"
+            f"There is no metric named {metric!r}. "
+            f"{suggestion(metric, [*METRICS, *metrics.get_scorer_names()])}"
         )
     if getattr(metric, "__module__", "").startswith("sklearn.metrics") and hasattr(metric, "__name__"):
         raise ValueError(

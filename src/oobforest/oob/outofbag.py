@@ -180,15 +180,14 @@ class OutOfBag(Result):
     def attach(self, X: Any, y: Any) -> "OutOfBag":
         """Give a loaded model its training rows again. They must be the same, in the same order."""
         summary, target = self.summary, self.committee.target
-        table = (
-            self.committee.keep(X, summary.design.absent) if np.shape(y)[0] == summary.design.n_rows else None
-        )
-        training = table and Training(
-            table, target, target.encode(y, table.n_rows), summary.design, summary.recipe
-        )
+        training = None
+        if len(y) == summary.design.n_rows:
+            table = self.committee.keep(X, summary.design.absent)
+            training = Training(table, target, target.encode(y, table.n_rows), summary.design, summary.recipe)
         if training is None or training.fingerprint != summary.fingerprint:
             raise ValueError(
-                f"These are not the {summary.design.n_rows:,} rows that the model was fitted on, in the same order: "
+                f"These are not the {summary.design.n_rows:,} rows that the model was fitted on, "
+                f"in the same order: "
                 "their fingerprint differs."
             )
         self._training = training
@@ -324,15 +323,21 @@ class OutOfBag(Result):
         vars(twin).update(vars(self), committee=copy.deepcopy(self.committee, memo))
         return twin
 
+    def _score_line(self) -> str:
+        line = f"Out-of-bag {find_metric(None, self.committee.target).name} {figure(self.score())}"
+        return line + (
+            " (95% interval {} to {})".format(*map(figure, self.interval())) if self.has_rows else ""
+        )
+
     def _headline(self) -> list[str]:
-        score = f"Out-of-bag {find_metric(None, self.committee.target).name} {figure(self.score())}"
+        score = self._score_line()
         held_out, coverage = f"Held out: {self.held_out}", f"Coverage: {percent(self.coverage)}"
         if self._training is None:
             return [score, held_out, coverage, "For more, call oob_.attach(X, y) with the training rows."]
-        sizes, (low, high) = self.votes.sizes[self.training.bags.present], self.interval()
-        lines = [f"{score} (95% interval {figure(low)} to {figure(high)})", held_out]
+        sizes, lines = self.votes.sizes[self.training.bags.present], [score, held_out]
         lines.append(
-            f"{coverage} of {len(sizes):,} rows, by juries of {sizes.mean():.0f} of {len(self.committee):,} members on average"
+            f"{coverage} of {len(sizes):,} rows, by juries of {sizes.mean():.0f} of "
+            f"{len(self.committee):,} members on average"
         )
         if by_class := sorted(self.class_coverage.items(), key=lambda item: item[1]):
             shown = ", ".join(f"{label} {percent(share)}" for label, share in by_class[:6])
@@ -346,7 +351,8 @@ class OutOfBag(Result):
         return {}
 
     def _columns(self) -> dict[str, Any]:
-        target, columns = self.committee.target, {}
+        target = self.committee.target
+        columns: dict[str, Any] = {}
         for name, values in (("actual", target.decode(self.training.y)), ("prediction", self.predictions)):
             columns |= (
                 {name: values}

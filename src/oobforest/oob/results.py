@@ -91,4 +91,10 @@ class Result(ABC):
             for place, row in enumerate(zip(*columns, strict=True))
         ]
         table = "<table>" + "".join(f"<tr>{row}</tr>" for row in rows) + "</table>" if rows else ""
-        return f"<div>{tag('strong', title)}{''.join(tag('div', line) for line in lines)}{table}{''.join(tag('p', note) for note in notes)}</div>"
+        parts = [
+            tag("strong", title),
+            *(tag("div", line) for line in lines),
+            table,
+            *(tag("p", note) for note in notes),
+        ]
+        return f"<div>{''.join(parts)}</div>"

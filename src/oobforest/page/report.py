@@ -7,6 +7,7 @@ import os
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import jinja2
@@ -49,7 +50,8 @@ class Report:
         return f"A report of {len(self.html) // 1000:,} kB. Write it with .save('report.html')."
 
     def _repr_html_(self) -> str:
-        return f'<iframe sandbox="allow-scripts" style="width:100%;height:720px;border:0" srcdoc="{html.escape(self.html)}"></iframe>'
+        style = "width:100%;height:720px;border:0"
+        return f'<iframe sandbox="allow-scripts" style="{style}" srcdoc="{html.escape(self.html)}"></iframe>'
 
 
 def report(
@@ -62,7 +64,10 @@ def report(
     time: Any = None,
     metric: Any = None,
 ) -> Report:
-    """The page that `oobforest fit --report` writes. It is saved to `path` if one is given; the rest is as in `audit`."""
+    """The page that `oobforest fit --report` writes.
+
+    It is saved to `path` if one is given; the rest is as in `audit`.
+    """
     findings, model = audit(model, X, y, groups=groups, time=time, metric=metric), unwrap(model)
     inner = model[-1] if hasattr(model, "steps") else model
     if not inner.oob_.has_rows:
@@ -102,14 +107,10 @@ class Contents:
                 lambda ax: ranking.plot(ax, top=15, beside_impurity=ranking.impurity is not None), 5.6, bars
             ),
             "dependence": {
-                ranking.names[c]: _picture(
-                    lambda ax, c=c: plot_dependence(oob, c, self.target_name, ax), 3.9, 2.9
-                )
+                ranking.names[c]: _picture(partial(plot_dependence, oob, c, self.target_name), 3.9, 2.9)
                 for c in top
-            },  # type: ignore[misc]
-            "errors": {
-                kind: _picture(lambda ax, kind=kind: oob.plot(ax, kind=kind), 5.2, 4.2) for kind in kinds
-            },  # type: ignore[misc]
+            },
+            "errors": {kind: _picture(partial(oob.plot, kind=kind), 5.2, 4.2) for kind in kinds},
         }
         templates = jinja2.Environment(
             loader=jinja2.PackageLoader("oobforest.page"), autoescape=True, undefined=jinja2.StrictUndefined
@@ -130,7 +131,10 @@ class Contents:
 
 
 def _picture(draw: Callable[[Any], Any], width: float, height: float) -> str | None:
-    """As the address of an image, in which nothing can run. The browser sets the text, so any script is legible."""
+    """As the address of an image, in which nothing can run.
+
+    The browser sets the text, so any script is legible.
+    """
     with (
         rc_context({"svg.fonttype": "none", "svg.hashsalt": "oobforest", "font.size": 10}),
         warnings.catch_warnings(),

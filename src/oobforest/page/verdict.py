@@ -46,7 +46,10 @@ class Verdict:
         if faults := [_FAULTS[kind] for kind in kinds if kind in _FAULTS]:
             return f"Do not rely on this score yet: {', and '.join(faults)}."
         if kinds:
-            return f"This score is for rows mixed in among these. Expect less for {' and for '.join(map(_LIMITS.__getitem__, kinds))}."
+            return (
+                f"This score is for rows mixed in among these. Expect less for "
+                f"{' and for '.join(map(_LIMITS.__getitem__, kinds))}."
+            )
         if not self.beats_baseline:
             return f"By {self.metric.name}, the model is not clearly better than {self.trivial}."
         return f"The model beats {self.trivial}, and the audit found no reason to doubt its score."

@@ -81,7 +81,8 @@ class Bags:
             scratch = np.empty(2 * self.n_rows + 2 * self.plan.n_classes, np.int32)
             if not draw_bags(self.plan, members.start, Random(), scratch, bags):
                 raise ValueError(
-                    "The sampler leaves nothing to train on. Draw more rows, or give Blocks a shorter gap or length."
+                    "The sampler leaves nothing to train on. Draw more rows, "
+                    "or give Blocks a shorter gap or length."
                 )
         elif self.draws is None:
             bags[:, self.present] = 1
@@ -181,12 +182,16 @@ def pack_juries(bags: Array) -> Array:
 
 
 def _number_units(groups: Array | None, strata: Array) -> tuple[Array, Array]:
-    """Each row's unit, and where each stratum's units start. A group is in the stratum of most of its rows."""
+    """Each row's unit, and where each stratum's units start.
+
+    A group is in the stratum of most of its rows.
+    """
     if groups is not None:
         present, groups = np.unique(groups, return_inverse=True)
         if len(present) < 2:
             raise ValueError(
-                "There is only one group, so none can be held out. Give at least 2 groups, or leave groups out."
+                "There is only one group, so none can be held out. Give at least 2 groups, "
+                "or leave groups out."
             )
         span = int(strata.max()) + 1
         pairs, counts = np.unique(groups * span + strata, return_counts=True)

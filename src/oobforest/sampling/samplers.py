@@ -78,5 +78,5 @@ def _plain(value: Any) -> Any:
     if isinstance(value, datetime.timedelta | np.timedelta64):
         return np.format_float_positional(as_number(value, "Blocks"), trim="-") + "s"
     if np.iterable(value) and not isinstance(value, str):
-        return [np.asarray(draw).tolist() for draw in value]  # type: ignore[attr-defined]
+        return [np.asarray(draw).tolist() for draw in value]
     return np.asarray(value).item()

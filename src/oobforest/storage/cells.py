@@ -34,7 +34,7 @@ _HOURS = ["", " %H:%M:%S%.f", " %H:%M", " %H:%M:%S%.f%#z", " %H:%M%#z", " %I:%M 
 
 def without_gaps(text: pl.Series, gaps: list[str]) -> pl.Series:
     text = text.str.strip_chars()
-    return text.set(text.str.to_lowercase().is_in(gaps).fill_null(False), None)  # type: ignore[arg-type]
+    return text.set(text.str.to_lowercase().is_in(gaps).fill_null(False), None)
 
 
 def read_numbers(text: pl.Series, decimal: str) -> pl.Series:
@@ -44,7 +44,7 @@ def read_numbers(text: pl.Series, decimal: str) -> pl.Series:
     ):
         return plain
     mark, other = (".", ",") if decimal == POINT else (",", ".")
-    grouping = f"[{other} '’\u00a0\u202f]"
+    grouping = f"[{other} '\u2019\u00a0\u202f]"
     bare = text.str.replace_all(r"\s*[$€£¥₹%]\s*", "").str.replace("−", "-").str.replace(r"^\((.*)\)$", "-$1")
     valid = bare.str.contains(_NUMBER.replace("G", grouping).replace("D", f"[{mark}]"))
     numbers = (

@@ -23,7 +23,9 @@ from oobforest.storage.grids import LINE
 _STYLES = {NUMERIC: (POINT, COMMA), DATE: (DAY_FIRST, MONTH_FIRST)}
 _READERS: dict[str, Callable[[pl.Series, str], pl.Series]] = {NUMERIC: read_numbers, DATE: read_dates}
 _DOUBTS = {
-    NUMERIC: "could have a decimal point or a decimal comma. Say which with --decimal point or --decimal comma",
+    NUMERIC: (
+        "could have a decimal point or a decimal comma. Say which with --decimal point or --decimal comma"
+    ),
     DATE: "could have the day or the month first. Say which with --dates dmy or --dates mdy",
 }
 
@@ -89,12 +91,16 @@ class Reading:
         if 2 * strays <= cells.count():
             row = frame.filter(cells.is_in(words.implode()))
             self.notes.append(
-                f"Read {name!r} as categories, since it holds text too, such as {row[name][0]!r} in row {row[LINE][0]}."
+                f"Read {name!r} as categories, since it holds text too, "
+                f"such as {row[name][0]!r} in row {row[LINE][0]}."
             )
         return CATEGORY
 
     def settle(self, batches: Iterable[pl.DataFrame]) -> None:
-        """Find the style that reads every cell of each column. Raises ValueError if none does, or if two disagree."""
+        """Find the style that reads every cell of each column.
+
+        Raises ValueError if none does, or if two disagree.
+        """
         open_styles = {
             name: [self.told[kind]] if kind in self.told else list(_STYLES[kind])
             for name, kind in self.kinds.items()

@@ -1,4 +1,4 @@
-"""The container of a saved model: a signature, a JSON header, arrays of numbers, and a SHA-256 of all that."""
+"""A model file: a signature, a JSON header, arrays of numbers, and a SHA-256 of all that."""
 
 import hashlib
 import json
@@ -6,7 +6,7 @@ import math
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -26,7 +26,7 @@ def write_model(path: str | os.PathLike[str], header: dict[str, Any], arrays: di
     line = json.dumps({"version": VERSION} | header | {"arrays": listed}).encode() + b"\n"
     digest = hashlib.sha256()
     with replacing(path) as file:
-        for piece in (SIGNATURE, line, *(array.data for array in arrays.values())):
+        for piece in cast(list[bytes], [SIGNATURE, line, *(array.data for array in arrays.values())]):
             digest.update(piece)
             file.write(piece)
         file.write(digest.digest())
@@ -52,7 +52,8 @@ def read_model(path: str | os.PathLike[str]) -> Iterator[tuple[dict[str, Any], d
     except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
         raise ValueError(f"{path} is damaged: {error}.") from error
     raise ValueError(
-        f"{path} has format version {header['version']}, and this release reads up to {VERSION}. Upgrade oobforest."
+        f"{path} has format version {header['version']}, and this release reads up to {VERSION}. "
+        f"Upgrade oobforest."
     )
 
 

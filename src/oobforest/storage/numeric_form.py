@@ -25,7 +25,7 @@ class NumericForm:
         lookups: dict[tuple[int, bytes], int] = {}
         for tree in trees:
             features, thresholds, known = tree.feature.copy(), tree.threshold.copy(), {}
-            for node in np.flatnonzero(tree.is_categorical):
+            for node in np.flatnonzero(tree.is_categorical).tolist():
                 column = int(features[node])
                 if level_counts[column] <= FEW_LEVELS:
                     thresholds[node], table = 0.5, (1.0 - tree.levels_left(node)).tobytes()

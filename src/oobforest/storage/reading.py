@@ -81,7 +81,8 @@ def check_finite(frame: pl.DataFrame) -> None:
         if column.dtype.is_float() and column.is_infinite().any():
             row = frame[LINE].filter(column.is_infinite())[0]
             raise ValueError(
-                f"Column {column.name!r} holds an infinity in row {row}. Mend the cell, or pass --missing inf."
+                f"Column {column.name!r} holds an infinity in row {row}. Mend the cell, "
+                f"or pass --missing inf."
             )
 
 
@@ -99,7 +100,8 @@ def read_like(source: Source, reading: Reading, schema: Schema) -> Iterator[pl.D
         found = source.columns
     if lacking := [name for name, own in zip(schema.names, found, strict=True) if own is None]:
         raise ValueError(
-            f"The file lacks columns that the model was fitted on: {listing(lacking)}. {suggestion(lacking[0], source.columns)}"
+            f"The file lacks columns that the model was fitted on: {listing(lacking)}. "
+            f"{suggestion(lacking[0], source.columns)}"
         )
     for column, name in enumerate(found):
         if isinstance(schema.levels.get(column, [0])[0], str):

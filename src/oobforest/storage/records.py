@@ -38,11 +38,12 @@ def to_json(value: Any, arrays: dict[str, Array]) -> Any:
         return to_json(list(value), arrays)
     for name, kind in _TIMES.items():
         if isinstance(value, kind):
-            return {name: value.isoformat()}  # type: ignore[attr-defined]
+            return {name: value.isoformat()}
     if isinstance(value, decimal.Decimal):
         return {"decimal": str(value)}
     raise ValueError(
-        f"A model file cannot hold {value!r}, which is a {type(value).__name__}. Make such labels text, or use pickle."
+        f"A model file cannot hold {value!r}, which is a {type(value).__name__}. "
+        f"Make such labels text, or use pickle."
     )
 
 
@@ -56,7 +57,7 @@ def from_json(value: Any, arrays: dict[str, Array], records: dict[str, Any]) -> 
     if kind in records:
         return records[kind](**{name: from_json(item, arrays, records) for name, item in content.items()})
     if kind in _TIMES:
-        return _TIMES[kind].fromisoformat(content)  # type: ignore[attr-defined]
+        return _TIMES[kind].fromisoformat(content)
     builders: dict[str, Any] = {
         "tuple": tuple,
         "dict": dict,

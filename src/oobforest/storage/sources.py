@@ -11,6 +11,7 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -24,7 +25,10 @@ _SAMPLE = 2**16
 
 @dataclass
 class Source:
-    """`batches` can be read more than once. Each has a column LINE, which says where its rows are in the file."""
+    """`batches` can be read more than once.
+
+    Each has a column LINE, which says where its rows are in the file.
+    """
 
     description: str
     columns: list[str]
@@ -105,7 +109,8 @@ def _text(path: Path, decoded: Path, expected: Collection[str]) -> Source:
     ).best()
     if match is None or "\0" in str(match):
         raise ValueError(
-            "The file is not text in UTF-8, UTF-16 or Windows-1252, nor Parquet or a workbook. Save it as CSV UTF-8."
+            "The file is not text in UTF-8, UTF-16 or Windows-1252, nor Parquet or a workbook. "
+            "Save it as CSV UTF-8."
         )
     with (
         path.open(encoding="utf_8_sig" if _ENCODINGS[match.encoding] == "UTF-8" else match.encoding) as text,
@@ -181,12 +186,12 @@ def _workbook(path: Path, expected: Collection[str], sheet: str | None) -> Sourc
     return Source(f"sheet {likely[0]!r} of a workbook", grid.columns, grid.batches, grid)
 
 
-def _cells(book: object, name: str) -> pl.DataFrame:
+def _cells(book: Any, name: str) -> pl.DataFrame:
     """As text. fastexcel's own text of a number is rounded, so numbers are read a second time."""
     text, numbers = (
         book.load_sheet(name, header_row=None, skip_rows=0, dtypes=kind).to_polars()
         for kind in ("string", "float")
-    )  # type: ignore[attr-defined]
+    )
     return text.with_columns(
         pl.when(pl.col(column).cast(pl.Float64, strict=False) != numbers[column])
         .then(numbers[column].cast(pl.String))

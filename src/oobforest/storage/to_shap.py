@@ -46,5 +46,5 @@ class ShapModel(dict[str, Any]):
     def collapse(self, values: Array) -> Array:
         """Add the SHAP values of the further columns into those of the model's own."""
         own = np.array(values[:, : self._schema.n_columns])
-        np.add.at(own, (slice(None), self._form.sources), values[:, self._schema.n_columns :])
+        np.add.at(own.swapaxes(0, 1), self._form.sources, values.swapaxes(0, 1)[self._schema.n_columns :])
         return own

@@ -50,7 +50,10 @@ def note_depths(nodes: Nodes, depths: Ints) -> None:
 
 @kernel
 def link(nodes: Nodes, roots: Longs, stack: Ints) -> bool:
-    """Set each split's `left`, which follows from the order of splits and leaves. False if they form no trees."""
+    """Set each split's `left`, which follows from the order of splits and leaves.
+
+    False if they form no trees.
+    """
     for tree in range(len(roots) - 1):
         own, top, size = nodes[roots[tree] : roots[tree + 1]], 1, 1
         stack[0] = 0

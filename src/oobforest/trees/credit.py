@@ -10,13 +10,13 @@ from oobforest.trees.nodes import ROUTE_BITS, Nodes, Trees
 
 
 def impurity_shares(trees: Trees) -> Array:
-    """Trees by columns: each column's share of a tree's drop in impurity."""
+    """Trees by columns: each column's share of a tree's drop in impurity. Trees with no drop are left out."""
     credit = np.zeros((len(trees), len(trees.layout.levels)))
     for member in range(len(trees)):
         tree = trees.part(range(member, member + 1))
         columns = (tree.nodes["test"][tree.nodes["left"] > 0] >> ROUTE_BITS) - 1
         credit[member] = np.bincount(columns, tree.gains, credit.shape[1]) / (tree.gains.sum() or 1)
-    return credit
+    return credit[credit.any(axis=1)] if credit.any() else credit
 
 
 @inline
@@ -39,7 +39,10 @@ def _credit_splits(
     outside: Floats,
     credit: Floats,
 ) -> None:
-    """Zhou and Hooker's measure. Per node, `inside` and `outside` hold a weight, sums, and a sum of squares."""
+    """Zhou and Hooker's measure.
+
+    Per node, `inside` and `outside` hold a weight, sums, and a sum of squares.
+    """
     width, outputs = response.width, response.outputs
     span, indicators = width + 2, response.classes > 0 and width > 1
     for i in range(len(nodes) * span):
@@ -72,7 +75,7 @@ def debiased_credit(
 ) -> Array:
     """One tree's credit by columns, under each weighting of the rows. `leaves` is -1 off the jury.
 
-    Half of the bag's variance plus the jury's squared error, of class indicators, is 1 − Σ p·p′: one
+    Half of the bag's variance plus the jury's squared error, of class indicators, is 1 − Σ p·q: one
     formula serves classes and numbers.
     """
     inside = node_sums(tree, centre)

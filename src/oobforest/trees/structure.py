@@ -22,7 +22,10 @@ def _frozen(array: Array) -> Array:
 
 
 class TreeStructure:
-    """A row goes left if `x[feature] < threshold`. A split on a category has a NaN threshold: see `levels_left`."""
+    """A row goes left if `x[feature] < threshold`.
+
+    A split on a category has a NaN threshold: see `levels_left`.
+    """
 
     def __init__(self, tree: Trees, target: Target) -> None:
         self._tree, self._target, self._splits = tree, target, tree.nodes["left"] > 0

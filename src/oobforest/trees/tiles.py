@@ -32,7 +32,10 @@ class Tile(Struct):
         return cls(layout=layout, keys=np.zeros((capacity, stride), np.int64), stride=stride)
 
     def fill(self, rows: Any, stretch: range) -> bool:
-        """Take rows of ranks, of a CSR matrix, or of numbers and level positions. False if one is infinite."""
+        """Take rows of ranks, of a CSR matrix, or of numbers and level positions.
+
+        False if one is infinite.
+        """
         if isinstance(rows, np.ndarray):
             self.keys.view(np.float64)[: len(stretch), 1 : rows.shape[1] + 1] = rows[
                 stretch.start : stretch.stop
