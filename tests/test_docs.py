@@ -9,7 +9,11 @@ from typer.testing import CliRunner
 from oobforest.cli.main import app
 from tests.samples import ROOT
 
-PAGES = [page for page in [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))] if re.search(r"```python|^oobforest ", page.read_text(), re.MULTILINE)]
+PAGES = [
+    page
+    for page in [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+    if re.search(r"```python|^oobforest ", page.read_text(), re.MULTILINE)
+]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -19,7 +23,9 @@ def test_examples_run_and_print_what_they_show(page, tmp_path, monkeypatch, caps
         (tmp_path / folder).symlink_to(ROOT / folder)
     monkeypatch.chdir(tmp_path)
     names = {"__name__": "__main__"}
-    for language, code, shown in re.findall(r"```(python|sh)\n(.*?)```(?:\n\n```text\n(.*?)```)?", page.read_text(), re.DOTALL):
+    for language, code, shown in re.findall(
+        r"```(python|sh)\n(.*?)```(?:\n\n```text\n(.*?)```)?", page.read_text(), re.DOTALL
+    ):
         if language == "python":
             exec(code, names)
         for line in re.findall(r"^oobforest (.*)", code if language == "sh" else "", re.MULTILINE):

@@ -83,6 +83,15 @@ def test_by_metric(fitted):
     np.testing.assert_array_equal(rule.predict(X), model.predict_proba(X)[:, 1] >= rule.threshold)
 
 
+def test_a_rule_outlives_a_refit_of_its_model():
+    X, y = logistic(500, 0)
+    model = RandomForestClassifier(20).fit(X, y)
+    before = (rule := choose_threshold(model, metric="f1")).predict(X)
+    model.fit(X, 1 - y)
+    np.testing.assert_array_equal(rule.predict(X), before)
+
+
+@pytest.mark.filterwarnings("ignore:Nothing can be flagged")
 @pytest.mark.parametrize("budget", [0, 0.02, 0.1, 0.5])
 @pytest.mark.parametrize("positive", [0, 1])
 def test_ties_do_not_overrun_the_budget(fitted, budget, positive):

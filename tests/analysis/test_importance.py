@@ -37,11 +37,18 @@ def test_the_record_number_fools_only_impurity(clinic):
     for method in ("permutation", "conditional", "debiased"):
         result = importance(model, method=method, random_state=0)
         assert result.order[-1] == 3
-        assert result.low[3] < 0 < result.low[0]
+        assert abs(result.values[3]) < 0.2 * result.values[0]
+        assert result.low[0] > 0
     assert model.feature_importances_.sum() == pytest.approx(1)
     assert 0 < model.feature_importances_[3] == model.feature_importances_.min()
     others = (RandomForestClassifier(random_state=0).fit(*samples.clinic(seed)) for seed in range(20))
     assert np.mean([other.feature_importances_[3] for other in others]) < 0.05
+
+
+@pytest.mark.parametrize("method", ["permutation", "conditional", "debiased"])
+def test_the_record_number_seldom_raises_an_alarm(method):
+    models = (RandomForestClassifier(50, random_state=seed).fit(*samples.clinic(seed)) for seed in range(60))
+    assert np.mean([importance(model, method=method, random_state=0).low[3] > 0 for model in models]) <= 0.07
 
 
 @pytest.mark.parametrize("wrap", [lambda model: model, lambda model: make_pipeline(StandardScaler(), model)])
@@ -53,6 +60,11 @@ def test_training_rows_are_judged_by_their_juries(wrap, rows):
     )
     assert "out-of-bag" in result.rows
     assert result.low[3] < 0
+
+
+def test_float32_does_not_hide_training_rows():
+    X, y = samples.linear()
+    assert "out-of-bag" in importance(RandomForestRegressor(30).fit(X, y), X.astype(np.float32), y).rows
 
 
 def test_a_loaded_model_knows_its_rows_too(clinic):

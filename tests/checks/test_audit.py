@@ -97,6 +97,13 @@ def test_an_ordinary_category_is_not_an_entity():
     assert "groups" not in findings(X.assign(product=product.astype(str)), y + 3 * (product % 2))
 
 
+def test_a_numbered_panel_is_found_and_a_smooth_measurement_is_not():
+    rng, animal = np.random.default_rng(0), np.random.default_rng(1).permutation(600) % 50
+    X = pd.DataFrame({"chick": animal, "age": rng.random(600), "diet": animal // 13})
+    assert findings(X, X["age"] + X["diet"] + rng.normal(size=50)[animal])["groups"].columns == ["chick"]
+    assert "groups" not in findings(X, X["age"] + np.sin(animal / 3))
+
+
 def test_groups_that_the_fit_was_not_told():
     X, y, groups = samples.grouped(0)
     assert findings(X, y, groups=groups)["groups"].serious

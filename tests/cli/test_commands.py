@@ -104,7 +104,7 @@ def test_identifiers_are_set_aside_unless_kept(tmp_path):
 def test_tuning_and_calibration():
     result = fit(samples.path_of("sonar"), "--target", "Class", "--tune", "--calibrate", "--trees", 60)
     assert set(result["tuning"]["params"]) == {"max_features", "min_samples_leaf"}
-    assert any(note.startswith("Calibration") for note in result["notes"])
+    assert any(note.startswith("Calibrat") for note in result["notes"])
 
 
 def test_predict_reads_as_training_did(tmp_path):
@@ -138,6 +138,29 @@ def test_predict_streams_a_model_saved_from_python(tmp_path):
             pd.read_csv(tmp_path / "out.csv"),
             np.column_stack([model.predict(many), model.predict_interval(many, 0.8)]),
         )
+
+
+def test_a_row_of_empty_cells_keeps_its_place(tmp_path):
+    oobforest.RandomForestRegressor(1, bootstrap=False).fit(
+        pd.DataFrame({"x": [1, 1, 5], "z": 0}), [1, 1, 5]
+    ).save(tmp_path / "m")
+    assert run("predict", tmp_path / "m", "-", stdin="x,z\n5,0\n,\n\n5,0\n,\n").stdout.split() == [
+        "prediction",
+        "5.0",
+        "1.0",
+        "5.0",
+    ]
+
+
+def test_noise_does_not_beat_the_baseline(tmp_path):
+    rng = np.random.default_rng(0)
+    pd.DataFrame({"x": rng.normal(size=300), "y": rng.random(300) < 0.45}).to_csv(
+        tmp_path / "t.csv", index=False
+    )
+    text = run("fit", tmp_path / "t.csv", "--target", "y", "--metric", "f1", "--trees", 40).stdout
+    assert "f1 for 'True'" in text
+    assert "by always saying 'True'" in text
+    assert "beats" not in text
 
 
 def test_text_stays_text(tmp_path):
@@ -180,7 +203,7 @@ def test_text_stays_text(tmp_path):
             ["fit", "p.csv", "--target", "species", "--group", "sex"],
             "'sex' is missing in 11 row(s), first in row 5",
         ),
-        (["fit", "p.csv", "--target", "species", "--time", "island"], "time holds text"),
+        (["fit", "p.csv", "--target", "species", "--time", "island"], "'island' holds text"),
         (["fit", "p.csv", "--target", "species", "--report", "./p.csv"], "would overwrite an input"),
         (["fit", "p.csv", "--target", "species", "--save", "link.csv"], "would overwrite an input"),
         (["fit", "p.csv", "--target", "species", "--save", "o", "--report", "o"], "another output"),

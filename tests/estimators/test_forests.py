@@ -107,6 +107,15 @@ def test_warm_start_never_reports_mismatched_bags(again):
             later.oob_.score()
 
 
+def test_trees_can_be_picked_and_merged():
+    X, y = samples.linear()
+    model, other = (RandomForestRegressor(5, random_state=seed).fit(X, y) for seed in (0, 1))
+    trees = model.estimators_[:2] + other.estimators_
+    model.estimators_ = trees
+    np.testing.assert_allclose(model.predict(X), np.mean([tree.predict(X) for tree in trees], axis=0))
+    assert not hasattr(model, "oob_")
+
+
 def test_analyses_leave_the_model_alone():
     X, y = samples.classes()
     model = RandomForestClassifier(40).fit(X, y)

@@ -137,6 +137,15 @@ def test_a_perfect_score_has_some_width(name):
     assert 0.01 < high - low < 0.5
 
 
+@pytest.mark.parametrize("positives", [1, 3, 8])
+def test_few_positives_give_a_wide_interval(positives):
+    models = (
+        RandomForestClassifier(random_state=s).fit(samples.linear(200, seed=s)[0], np.arange(200) < positives)
+        for s in range(40)
+    )
+    assert sum(low < 0.5 < high for low, high in (model.oob_.interval("roc_auc") for model in models)) >= 36
+
+
 def test_intervals_cover_new_groups():
     hits = 0
     for seed in range(40):

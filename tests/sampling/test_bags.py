@@ -87,6 +87,15 @@ def test_bags_follow_weights_and_juries_do_not():
     np.testing.assert_allclose((bags == 0).mean(axis=(0, 2)), 0.368, atol=0.01)
 
 
+def test_one_giant_weight_is_still_judged():
+    assert (
+        RandomForestRegressor(random_state=0)
+        .fit(*samples.linear(), np.append(1e12, np.ones(299)))
+        .oob_.jury_size[0]
+        > 20
+    )
+
+
 def test_weight_zero_means_absent():
     X, y = samples.linear(600)
     weights = np.arange(600) % 3

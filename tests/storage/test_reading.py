@@ -155,6 +155,17 @@ def test_options_settle_what_the_file_leaves_open(tmp_path):
     assert len(read(tmp_path, lambda path: workbook(path, ["a", "b"]), sheet="b").y) == 60
 
 
+def test_months_clock_times_and_compact_dates(tmp_path):
+    text = (
+        "a,b,c,at,day,price\n2020-07,07/2020,Jul 2020,1:30,20200701,TRUE\n2020-08,8/2020,August "
+        "2020,12:00:05,20200801,True\n"
+    )
+    study = read(tmp_path, text + text.splitlines()[1].replace("TRUE", "FALSE"), time="day")
+    assert [column.dt.month().to_list() for column in (*study.X[:, :3], study.time)] == [[7, 8, 7]] * 4
+    assert study.X["at"].to_list() == [5400, 43205, 5400]
+    assert study.y.to_list() == ["TRUE", "TRUE", "FALSE"]
+
+
 def test_mixed_codes_become_categories_aloud(tmp_path):
     study = read(tmp_path, "children,price\n" + "0,1\n1,2\n2,3\n3+,4\n" * 5)
     assert study.X["children"].dtype == pl.String

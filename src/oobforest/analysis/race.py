@@ -111,4 +111,7 @@ def honest_score(finalists: list[Candidate], metric: Metric, seed: int) -> float
     left_out = scores((counts == 0).astype(int))
     # Measured from the actual winner on the same rows, so that the draws' own noise cancels.
     luck = metric.sign * np.nanmean(left_out[:, 0] - left_out[np.arange(len(winners)), winners])
-    return finalists[0].score - metric.sign * max(float(np.nan_to_num(luck)), 0.0)
+    behind = max(
+        metric.sign * (finalists[0].score - c.score) for c in finalists
+    )  # no pick is worse than the worst
+    return finalists[0].score - metric.sign * float(np.clip(np.nan_to_num(luck), 0, behind))

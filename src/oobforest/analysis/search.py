@@ -177,6 +177,10 @@ class OOBSearch(MetaEstimatorMixin, BaseEstimator):
     def n_features_in_(self) -> int:
         return self._winner.n_features_in_
 
+    @property
+    def feature_names_in_(self) -> Array:
+        return self._winner.feature_names_in_
+
     def predict(self, X: Any) -> Array:
         return self._winner.predict(X)
 

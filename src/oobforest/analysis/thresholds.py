@@ -1,12 +1,13 @@
 """`choose_threshold`: from probabilities to a decision."""
 
 import numbers
+import warnings
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from oobforest.analysis.models import require_classifier
+from oobforest.analysis.models import require_classifier, with_record
 from oobforest.compiled.buffers import Array
 from oobforest.data.errors import listing
 from oobforest.data.targets import Target
@@ -57,7 +58,9 @@ class Threshold(Result):
 
     def _headline(self) -> list[str]:
         return [
-            f"Flag {self.positive!r} at a probability of {figure(self.threshold)} or more",
+            f"Flag {self.positive!r} at a probability of {figure(self.threshold)} or more"
+            if self.flagged
+            else "Flag nothing",
             f"Chosen out of bag, {self._aim}",
         ]
 
@@ -129,6 +132,13 @@ def choose_threshold(
             "cost": outcomes @ _read_costs((1, 1) if costs is None else costs, classes, channel),
         }
     allowed = np.flatnonzero(table["flagged"] <= (1 if budget is None else budget) + 1e-12)
+    if budget and len(allowed) == 1:
+        warnings.warn(
+            f"Nothing can be flagged within the budget: {table['flagged'][1]:.1%} of the rows share "
+            f"the highest probability. "
+            "Raise the budget, or fit more members or larger leaves, which break ties.",
+            stacklevel=2,
+        )
     aims: list[str] = [] if budget is None else [f"to flag at most {budget:.1%} of rows"]
     if metric is not None:
         found = find_metric(metric, truth.target)
@@ -142,7 +152,11 @@ def choose_threshold(
         )
     chosen = {name: float(column[best]) for name, column in table.items()}
     return Threshold(
-        positive=classes[channel], **chosen, _aim=" and ".join(aim + aims), _model=model, _table=table
+        positive=classes[channel],
+        **chosen,
+        _aim=" and ".join(aim + aims),
+        _model=with_record(model, oob),
+        _table=table,
     )
 
 

@@ -12,7 +12,7 @@ from oobforest.compiled.buffers import Array
 from oobforest.data.fingerprints import digest, match_rows
 from oobforest.data.frames import as_table, is_frame, labels_of
 from oobforest.data.schema import Schema
-from oobforest.data.tables import Table, count_rows
+from oobforest.data.tables import RankedTable, Table, count_rows
 from oobforest.data.targets import Target
 from oobforest.estimators.base import Model
 from oobforest.estimators.panel import Member, Panel
@@ -85,11 +85,7 @@ def held_out_trial(model: Any, X: Any, y: Any, sample_weight: Any, groups: Any, 
     if isinstance(inner, Model) and (oob := getattr(inner, "_oob", None)) is not None:
         seen = committee.transform(X) if isinstance(committee, _Piped) else committee.read(X)
         oob = _with_rows(oob, seen, table, values)
-        own = (
-            np.full(1, -1)
-            if oob is None
-            else match_rows(hash_cases(oob.training.table.hash_like(seen), values), oob.training.hashes)
-        )
+        own = np.full(1, -1) if oob is None else _find_rows(oob.training, seen, values)
         if oob is not None and (own >= 0).any():
             training = oob.training
             judges = (np.unpackbits(bits, bitorder="little")[own] | (own < 0) for bits in oob.juries.bits)
@@ -106,6 +102,23 @@ def held_out_trial(model: Any, X: Any, y: Any, sample_weight: Any, groups: Any, 
                     else training.design.weights[own]
                 )
     return Trial.of(committee, table, juries, values, weights, units, words)
+
+
+def _find_rows(training: Training, seen: Any, values: Array) -> Array:
+    """Each row's place in the training table, or -1. A trip through float32 does not hide a row."""
+    table = training.table
+    exact = match_rows(hash_cases(table.hash_like(seen), values), training.hashes)
+    if exact.min() >= 0 or not isinstance(table, RankedTable):
+        return exact
+    with np.errstate(over="ignore"):
+        tables = ((seen, values), (table.take(np.arange(table.n_rows)), training.y))
+        rounded = match_rows(
+            *(
+                hash_cases(table.hash_like(rows.astype(np.float32)), y.astype(np.float32))
+                for rows, y in tables
+            )
+        )
+    return np.where(exact >= 0, exact, rounded)
 
 
 def _with_rows(oob: OutOfBag, seen: Any, table: Table, values: Array) -> OutOfBag | None:

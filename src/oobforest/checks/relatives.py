@@ -92,17 +92,21 @@ def duplicates(subject: Subject) -> Iterator[Finding]:
         )
 
 
-def _has_order(subject: Subject, column: int, codes: Array) -> bool:
-    """Whether neighbouring values go with like rows, as in a measurement but not in a code."""
+def _goes_with_order(table: Array, codes: Array) -> bool:
+    """Whether rows with neighbouring codes are alike."""
+    own = _codes(codes)
+    means = np.array(
+        [np.bincount(own, values - values.mean()) / np.sqrt(np.bincount(own)) for values in table.T]
+    )
+    return bool((means[:, 1:] * means[:, :-1]).sum() > 0.3 * (means**2).sum())
+
+
+def _is_measurement(subject: Subject, column: int, codes: Array) -> bool:
     rows = subject.sample()[:: 1 + len(subject.sample()) // 3000]
     others = [other for other in subject.features if other != column][:50]
-    table, own = (
-        ranked(np.column_stack([subject.matrix[rows][:, others], subject.training.y[rows]])),
-        _codes(codes[rows]),
+    return _goes_with_order(
+        ranked(np.column_stack([subject.matrix[rows][:, others], subject.training.y[rows]])), codes[rows]
     )
-    counts = np.bincount(own)
-    means = np.array([np.bincount(own, values) / np.sqrt(counts) for values in table.T])
-    return bool((means[:, 1:] * means[:, :-1]).sum() > 0.3 * (means**2).sum())
 
 
 def _candidates(subject: Subject) -> list[tuple[int, Array, bool]]:
@@ -121,12 +125,12 @@ def _candidates(subject: Subject) -> list[tuple[int, Array, bool]]:
         sizes = np.bincount(codes)
         if not (4 if named else 8) <= len(sizes) <= n / 1.5 or sizes.max() > 0.4 * n:
             continue
-        planned = _in_runs(codes) or sizes.min() == sizes.max()
+        planned = _in_runs(codes) or sizes.max() <= 1.25 * np.median(sizes)
         found.append((not named, not planned, kind != CATEGORY, -len(sizes), column, codes))
     chosen: list[tuple[int, Array, bool]] = []
     for unnamed, unplanned, numeric, fewer, column, codes in sorted(found, key=lambda item: item[:5])[:30]:
         if len(chosen) < _MOST_CANDIDATES and not (
-            unnamed and unplanned and numeric and _has_order(subject, column, codes)
+            unnamed and unplanned and numeric and _is_measurement(subject, column, codes)
         ):
             chosen.append((column, codes, not unnamed or (not numeric and -fewer >= 30)))
     return chosen
@@ -162,6 +166,15 @@ def entities(subject: Subject) -> Iterator[Finding]:
     for column, codes, says_so in candidates:
         rows, blank = subject.sample(codes), [] if column is None else [column]
         by_entity = subject.refit(rows, codes, times, blank)[0]
+        if column is not None and not says_so and subject.kind(column) != CATEGORY and codes.max() >= 20:
+            # A code's effect jumps from each number to the next, and a measurement's does not.
+            truth = by_entity.truth
+            actual = (
+                truth.y
+                if truth.target.classes is None
+                else truth.channels == np.arange(truth.target.channels)
+            )
+            says_so = not _goes_with_order(actual - by_entity.estimates, codes[by_entity.rows])
         # An ordinary category helps by itself. What marks an entity is that the other columns give it away.
         by_row = subject.refit(rows, None, times, () if says_so else blank)[0]
         if clearly_worse(by_entity, by_row, by_entity.loss_error(codes), 1.5):

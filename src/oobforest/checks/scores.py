@@ -17,6 +17,7 @@ from oobforest.oob.stopping import room_to_settle
 _SMALL_JURY = 12
 _UNSETTLED = 0.03
 _MISCALIBRATED = 0.04
+_ROWS_TO_CALIBRATE = 100
 
 
 def coverage(subject: Subject) -> Iterator[Finding]:
@@ -62,13 +63,13 @@ def imbalance(subject: Subject) -> Iterator[Finding]:
         f"Accuracy is {figure(accuracy)}, and always saying "
         f"{labels[shares.argmax()]!r} gives {figure(shares.max())}. The model finds {worst}. "
         f"Judge it by roc_auc or balanced_accuracy "
-        "(--metric), and act through choose_threshold or sampler=Balanced().",
+        "(--metric), and act on its probabilities and not its labels.",
         {"accuracy": accuracy, "baseline": float(shares.max()), "balanced_accuracy": float(recalls.mean())},
     )
 
 
 def calibration(subject: Subject) -> Iterator[Finding]:
-    if subject.target.classes is None:
+    if subject.target.classes is None or len(subject.own.rows) < _ROWS_TO_CALIBRATE:
         return
     weights, predicted, observed = reliability_bins(subject.own.truth, subject.own.estimates)
     gap = float(np.average(np.abs(predicted - observed), weights=weights))
@@ -102,6 +103,6 @@ def correlated(subject: Subject) -> Iterator[Finding]:
         yield Finding(
             "correlated",
             [name for names in sets for name in names],
-            f"These columns say much the same: {shown}. The score is sound, but they share their importance. "
-            "importance(model, features='related') scores each set together.",
+            f"These columns say much the same: {shown}. They share their importance. "
+            "In Python, importance(model, features='related') joins them.",
         )

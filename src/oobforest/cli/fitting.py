@@ -73,7 +73,7 @@ def run(
         model.fit(study.X, study.y, groups=study.groups, time=study.time)
     if calibrated:
         model = calibrate(model)
-        study.notes.append(f"Calibration: {model.calibration_.method}.")
+        study.notes.append(f"{model.calibration_._headline()[0]}.")
     findings = Audit(study.findings + audit(model, study.X, study.y, metric=metric).findings)
     with progress("Ranking", None, shown) as advance:
         ranking = importance(model, n_repeats=3 if study.X.height < 50_000 else 1, random_state=seed)
@@ -123,7 +123,7 @@ def _text(study: Study, results: Results) -> str:
         *wrapped(*study.notes),
         "",
         *wrapped(
-            f"Out-of-bag {verdict.metric.name}: {figure(verdict.score)} (95% interval "
+            f"Out-of-bag {verdict.name}: {figure(verdict.score)} (95% interval "
             f"{figure(verdict.low)} to {figure(verdict.high)})",
             f"Baseline: {figure(verdict.baseline)}, by {verdict.trivial}",
             f"Coverage: {percent(oob.coverage)} of {len(study.y):,} rows, "

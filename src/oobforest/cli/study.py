@@ -61,7 +61,7 @@ def prepare(options: FileOptions, roles: Roles) -> Study:
     ]
     frame = frame.with_columns(pl.selectors.float().fill_nan(None))
     if unlabelled := frame[target].null_count():
-        notes.append(f"Set aside {unlabelled:,} row(s) with no {target!r}.")
+        notes.append(f"Set aside {unlabelled:,} row(s) with no {target!r}: empty, NA or the like.")
         frame = frame.filter(frame[target].is_not_null())
     _check_cells(frame, target, [name for name in (group, time) if name])
     task, y, why = _choose_task(frame[target], roles.task)
@@ -69,6 +69,14 @@ def prepare(options: FileOptions, roles: Roles) -> Study:
     features = [
         name for name in frame.columns if name in keep or name not in (LINE, target, group, time, *drop)
     ]
+    if empty := [name for name in features if frame[name].count() == 0]:
+        notes.append(f"Set aside {listing(empty)}, with no values.")
+        features = [name for name in features if name not in empty]
+    if time and frame[time].dtype == pl.String:
+        raise ValueError(
+            f"--time needs dates such as 2020-12-31, or numbers, "
+            f"but {time!r} holds text such as {frame[time][0]!r}."
+        )
     findings = _identifiers(frame, [name for name in features if name not in keep])
     features = [name for name in features if not any(name in finding.columns for finding in findings)]
     if not features:
@@ -110,15 +118,11 @@ def _choose_task(y: pl.Series, asked: str | None) -> tuple[str, pl.Series, str]:
     count, is_number = y.n_unique(), y.dtype.is_numeric()
     whole = is_number and bool((y.cast(pl.Float64) % 1 == 0).all()) and bool((y.abs() < 2**53).all())
     if y.dtype.is_temporal():
-        raise ValueError(
-            f"The target {y.name!r} holds dates. Turn them into numbers, such as days since a start."
-        )
-    if asked == "regression" or (
-        asked is None
-        and is_number
-        and count > 2
-        and not (whole and count <= min(_MOST_CODED_CLASSES, len(y) / 3))
-    ):
+        raise ValueError(f"The target {y.name!r} holds dates or times. Turn them into numbers, such as days.")
+    coded = (count == 2 and (whole or len(y) > 5)) or (
+        whole and count <= min(_MOST_CODED_CLASSES, len(y) / 3)
+    )
+    if asked == "regression" or (asked is None and is_number and not coded):
         if not is_number:
             raise ValueError(f"Regression needs numbers, but {y.name!r} holds labels such as {y[0]!r}.")
         return "regression", y, "as asked" if asked else f"since {y.name!r} holds {count:,} different numbers"

@@ -74,6 +74,10 @@ class Target:
         """Channels in a vote. Of two classes, only the second needs one."""
         return 1 if self.classes is not None and self.outputs == 1 and self.channels <= 2 else self.channels
 
+    def matches(self, other: "Target") -> bool:
+        labels = [[classes.tolist() for classes in target.classes or []] for target in (self, other)]
+        return self.outputs == other.outputs and labels[0] == labels[1]
+
     def response(self, values: Array) -> Response:
         classes = 0 if self.classes is None else self.channels
         return Response(
@@ -153,6 +157,8 @@ def _numbers(column: Any, name: str, n_rows: int) -> Array:
         raise ValueError(f"A regressor needs numbers. {name} holds {held}.")
     if np.abs(vector.values).max() > limits.LARGEST_TARGET:
         raise ValueError(f"{name} holds numbers beyond ±{limits.LARGEST_TARGET:g}. Scale it down.")
+    if 0 < np.ptp(vector.values) < 1 / limits.LARGEST_TARGET:
+        raise ValueError(f"{name} varies by less than {1 / limits.LARGEST_TARGET:g}. Scale it up.")
     return vector.values
 
 

@@ -145,7 +145,7 @@ class Ensemble(Model):
         oob = self._open(table, target, target.encode(y, table.n_rows), design, self._seed)
         oob.extend(committee)
         if self._oob is None:
-            return oob, oob.training.bags.leaves_rows_out or self._why_no_oob == MIXED_BAGS
+            return oob, oob.training.bags.leaves_rows_out or self._why_no_oob != NO_JURIES
         old, new = self._oob.training if self._oob.has_rows else self._oob.summary, oob.training
         same_bags = old.design.matches(new.design) and old.recipe.describe() == new.recipe.describe()
         return oob, not (same_bags and old.fingerprint == new.fingerprint)

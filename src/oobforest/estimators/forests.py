@@ -19,6 +19,7 @@ from oobforest.estimators.tree_model import TreeModel
 from oobforest.estimators.trees import DecisionTree, DecisionTreeClassifier, DecisionTreeRegressor
 from oobforest.oob.outofbag import OutOfBag
 from oobforest.sampling.design import Design
+from oobforest.trees.nursery import join
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -47,6 +48,27 @@ class ForestModel(Ensemble, TreeModel):
                 trees[-1]._take(forest.member(number))
             forest.views = trees
         return list(forest.views)
+
+    @estimators_.setter
+    def estimators_(self, trees: list[DecisionTree]) -> None:
+        forest = self._fitted
+        alike = (
+            tree._fitted.schema == forest.schema and tree._fitted.target.matches(forest.target)
+            for tree in trees
+        )
+        if not trees or not all(alike):
+            raise ValueError(
+                "estimators_ takes one or more trees with this forest's columns, levels and classes."
+            )
+        chosen = Forest(
+            forest.schema,
+            forest.target,
+            self.n_jobs,
+            join((tree._fitted.trees for tree in trees), len(trees)),
+        )
+        self._settle(
+            chosen, None, "its estimators_ were replaced. Fit afresh", self._seed, self._n_rows, None
+        )
 
     def __len__(self) -> int:
         return len(self._fitted)

@@ -261,6 +261,10 @@ class _Answers(BaseEstimator):
     def predict(self, X: Array) -> Array:
         return self.target.predictions(self.estimates[X[:, 0]])
 
+    def score(self, X: Array, y: Array, sample_weight: Array | None = None) -> float:
+        truth = Truth.of(self.target, self.target.encode(y, len(X)), sample_weight)
+        return find_metric(None, self.target)(truth, self.estimates[X[:, 0]])
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         if self.target.classes is None:

@@ -22,7 +22,8 @@ def figure(value: Any) -> str:
         return plain(value)
     if isinstance(value, numbers.Integral):
         return f"{value:,}"
-    size = abs(float(value))
+    value = float(value) + 0.0  # no minus before a zero
+    size = abs(value)
     if 1e3 <= size < 1e12:
         return f"{value:,.0f}"
     return (

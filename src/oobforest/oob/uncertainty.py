@@ -94,7 +94,11 @@ def score_interval(
     )
     size, reach = float(error.size), float(INFLATION * t_quantile(error.parts, level))
     if metric.is_share:
-        low, high = _wilson(score, size, reach, n_units if metric.loss else min(n_units, _fewest(truth)))
+        trials = score * (1 - score) / size**2 if size > 1e-12 and 0 < score < 1 else None
+        if metric.loss is None:  # a handful of rows in a rare class can agree with each other by luck
+            scarce = _scarce_rows(truth)
+            trials = min(n_units, scarce) if trials is None else min(trials, 3 * scarce * (1 + scarce / 20))
+        low, high = _wilson(score, n_units if trials is None else trials, reach)
     elif metric.loss is not None:
         low, high = sorted(
             map(metric.from_loss, _loss_bounds(metric, truth, estimates, size * reach, reach**2 / n_units))
@@ -110,14 +114,13 @@ def score_interval(
     return max(low - bias, limit), max(high - bias, (high + 9 * score) / 10)
 
 
-def _fewest(truth: Truth) -> int:
+def _scarce_rows(truth: Truth) -> float:
+    """About the size of the rarer of two classes, and its like for a mean over more."""
     counts = np.bincount(truth.channels.ravel())
-    return int(counts[counts > 0].min())
+    return float(np.count_nonzero(counts) ** 2 / 4 / np.sum(1 / counts[counts > 0]))
 
 
-def _wilson(share: float, error: float, reach: float, fallback: int) -> tuple[float, float]:
-    """Wilson's interval, for as many trials as would give this standard error."""
-    trials = share * (1 - share) / error**2 if error > 1e-12 and 0 < share < 1 else fallback
+def _wilson(share: float, trials: float, reach: float) -> tuple[float, float]:
     if trials == 0:
         return 0.0, 1.0
     pull = reach**2 / trials

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from oobforest.checks.findings import Audit
 from oobforest.oob.metrics import Metric, find_metric
 from oobforest.oob.outofbag import OutOfBag
@@ -13,12 +15,14 @@ _FAULTS = {
     "duplicates": "repeated rows flatter it",
     "identifier": "it leans on an identifier",
 }
+_OF_ONE_CLASS = ("precision", "recall", "f1", "average_precision")
 _LIMITS = {"groups": "new groups", "time": "later rows"}
 
 
 @dataclass
 class Verdict:
     metric: Metric
+    name: str
     score: float
     low: float
     high: float
@@ -29,13 +33,28 @@ class Verdict:
     @classmethod
     def of(cls, oob: OutOfBag, metric: Any) -> "Verdict":
         found, truth = find_metric(metric, oob.committee.target), oob.truth
-        if truth.target.classes is None:
+        target, name, guesses = truth.target, found.name, [truth.baseline()]
+        if target.classes is not None:  # by some metrics, the best class to guess is not the commonest
+            commonest = np.argsort(-guesses[0][0], stable=True)[:10]
+            guesses += [
+                np.broadcast_to(1.0 * (np.arange(target.channels) == c), guesses[0].shape) for c in commonest
+            ]
+        best = max(guesses, key=lambda guess: np.nan_to_num(found.sign * found(truth, guess), nan=-np.inf))
+        if target.classes is None:
             trivial, meaning = "always saying the mean", f"is off by {figure(oob.score('mae'))} on average"
         else:
-            trivial = f"always saying {truth.target.predictions(truth.baseline()[:1]).tolist()[0]!r}"
+            trivial = f"always saying {target.predictions(best[:1]).tolist()[0]!r}"
             meaning = f"names the right class for {oob.score('accuracy'):.1%} of rows"
-        baseline = round(found(truth, truth.baseline()), 12) + 0.0
-        return cls(found, oob.score(found), *oob.interval(found), baseline, trivial, meaning)
+            name += f" for {target.classes[0].tolist()[-1]!r}" * (name in _OF_ONE_CLASS and target.width == 1)
+        return cls(
+            found,
+            name,
+            oob.score(found),
+            *oob.interval(found),
+            round(found(truth, best), 12) + 0.0,
+            trivial,
+            meaning,
+        )
 
     @property
     def beats_baseline(self) -> bool:
@@ -45,11 +64,10 @@ class Verdict:
         kinds = dict.fromkeys(finding.kind for finding in audit if finding.serious)
         if faults := [_FAULTS[kind] for kind in kinds if kind in _FAULTS]:
             return f"Do not rely on this score yet: {', and '.join(faults)}."
-        if kinds:
-            return (
-                f"This score is for rows mixed in among these. Expect less for "
-                f"{' and for '.join(map(_LIMITS.__getitem__, kinds))}."
-            )
         if not self.beats_baseline:
-            return f"By {self.metric.name}, the model is not clearly better than {self.trivial}."
+            return (
+                f"By {self.name}, the model is no better than {self.trivial}, as far as these rows can show."
+            )
+        if kinds:
+            return f"Expect less than this score for {' and for '.join(_LIMITS[kind] for kind in kinds)}."
         return f"The model beats {self.trivial}, and the audit found no reason to doubt its score."

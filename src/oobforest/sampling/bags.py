@@ -209,7 +209,13 @@ def _in_proportion(weights: Array) -> tuple[Array, Array]:
     Their product follows the weight. The chances follow those of a weighted bootstrap, because what a
     full-grown tree predicts depends on which rows it holds, and hardly on how often.
     """
-    rates = weights / weights.mean()
+    # A few giants must not leave the other rows without a chance, or no bag could do without them.
+    rates = (
+        weights
+        / np.minimum(
+            weights, np.partition(weights, max(len(weights) - 4, 0))[max(len(weights) - 4, 0)]
+        ).mean()
+    )
     inclusion = -np.expm1(-rates)
     chances = np.minimum(1, inclusion / np.quantile(inclusion, 0.55, weights=rates, method="inverted_cdf"))
     copies = rates / np.maximum(chances, 1e-300)

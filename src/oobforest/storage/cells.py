@@ -12,6 +12,13 @@ TRUTHS = {"true": 1.0, "false": 0.0}
 
 _GROUPED = r"(\d+|[1-9]\d{0,2}(G\d{3})+|[1-9]\d?(G\d{2})+G\d{3})"
 _NUMBER = rf"^[+-]?({_GROUPED}(D\d*)?|D\d+)([eE][+-]?\d+)?$"
+_CLOCK = r"^(\d{1,3}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?$"  # a time of day or a duration, read as seconds
+# A month is read as its first day.
+_MONTHS = {
+    r"^((?:19|20)\d\d)[-/](0[1-9]|1[0-2])$": "$1-$2-01",
+    r"^(\d\d?)/((?:19|20)\d\d)$": "$2-$1-01",
+    r"^((?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*)[ -](\d{4})$": "1 $1 $2",
+}
 _LOOKS_DATED = r"^\d{1,4}[-/. ]+(\d{1,2}|[A-Za-z]{3,9})[-/., ]+\d{1,4}|^[A-Za-z]{3,9}\.? \d{1,2},? \d{4}"
 _CLEAR_DAYS = [
     "%Y-%m-%d",
@@ -50,16 +57,28 @@ def read_numbers(text: pl.Series, decimal: str) -> pl.Series:
     numbers = (
         bare.str.replace_all(grouping, "").str.replace(mark, ".", literal=True).cast(pl.Float64, strict=False)
     )
+    hours, minutes, rest = (
+        text.str.extract(_CLOCK, group).cast(pl.Float64).fill_null(0) for group in (1, 2, 3)
+    )
+    seconds = 3600 * hours + 60 * minutes + rest
     truths = text.str.to_lowercase().replace_strict(TRUTHS, default=None, return_dtype=pl.Float64)
     return (
-        pl.select(pl.when(valid).then(numbers).when(plain.is_infinite()).then(plain).otherwise(truths))
+        pl.select(
+            pl.when(valid)
+            .then(numbers)
+            .when(plain.is_infinite())
+            .then(plain)
+            .when(text.str.contains(_CLOCK))
+            .then(seconds)
+            .otherwise(truths)
+        )
         .to_series()
         .alias(text.name)
     )
 
 
 def looks_dated(text: pl.Series) -> bool:
-    return 2 * text.str.contains(_LOOKS_DATED).sum() > text.count()
+    return 2 * text.str.contains("|".join([_LOOKS_DATED, *_MONTHS])).sum() > text.count()
 
 
 def read_dates(text: pl.Series, order: str) -> pl.Series:
@@ -71,6 +90,8 @@ def read_dates(text: pl.Series, order: str) -> pl.Series:
         .str.replace(r"\s*(Z|UTC)$", "+00:00")
         .str.replace(r" ([+-]\d\d:?\d\d)$", "$1")
     )
+    for month, day in _MONTHS.items():
+        spelled = spelled.str.replace(month, day)
     for form in (day + hour for day in _DAYS[order] for hour in _HOURS):
         if left.is_empty():
             break

@@ -28,15 +28,16 @@ def _filled(cells: list[str]) -> int:
 
 class Grid:
     def __init__(self, rows: Callable[[], Iterator[Row]], expected: Collection[str]) -> None:
-        self._rows = lambda: (row for row in rows() if any(map(str.strip, row[1])))
-        top = list(itertools.islice(self._rows(), _LOOK_AHEAD))
+        self._rows = rows
+        self.keeps_blanks = False  # whether a row of empty cells inside the table counts as a row
+        top = list(itertools.islice((row for row in rows() if _filled(row[1])), _LOOK_AHEAD))
         if not top:
             raise ValueError("The file is empty.")
         widths = [_filled(cells) for _, cells in top]
         wide = [place for place, width in enumerate(widths) if 2 * width > sorted(widths)[len(widths) // 2]]
         named = [place for place in wide if any(tidy(cell) in expected for cell in top[place][1])]
         self._titles = (named or wide)[0]
-        self._header = top[self._titles][1]
+        self._header_line, self._header = top[self._titles]
         self.columns = [tidy(cell) or f"column {place}" for place, cell in enumerate(self._header, 1)]
         self.unnamed = {name for name, cell in zip(self.columns, self._header, strict=True) if not tidy(cell)}
         check_unique(self.columns)
@@ -53,8 +54,11 @@ class Grid:
     def _body(self) -> Iterator[Row]:
         width = len(self.columns)
         doubtful: list[Row] = []  # footers, if nothing follows them
-        for line, cells in itertools.islice(self._rows(), self._titles + 1, None):
-            if cells == self._header:  # files that were joined end to end
+        for line, cells in self._rows():
+            if line <= self._header_line or cells == self._header:  # files may be joined end to end
+                continue
+            if not any(map(str.strip, cells)):
+                doubtful += [(line, [""] * width)] * (self.keeps_blanks and (len(cells) > 1 or width == 1))
                 continue
             if (len(cells) == 1 < width and re.search(r"[^\W\d_]", cells[0])) or _TOTAL.fullmatch(
                 cells[0].strip()
@@ -65,7 +69,7 @@ class Grid:
                 yield from (self._squared(*row) for row in doubtful)
                 doubtful.clear()
             yield (line, cells) if len(cells) == width else self._squared(line, cells)
-        if doubtful:
+        if doubtful := [row for row in doubtful if _filled(row[1])]:
             self.notes.append(
                 f"Skipped {len(doubtful)} row(s) of totals or notes at the end, from row {doubtful[0][0]}."
             )

@@ -7,11 +7,13 @@ import polars as pl
 
 from oobforest.data.errors import listing, suggestion
 from oobforest.data.schema import Schema
-from oobforest.data.vectors import CATEGORY, NUMERIC
+from oobforest.data.vectors import CATEGORY, DATE, NUMERIC
 from oobforest.storage.cells import COMMA, POINT, TRUTHS
 from oobforest.storage.columns import Reading
 from oobforest.storage.grids import LINE, tidy
 from oobforest.storage.sources import Source
+
+_COMPACT_DATE = r"^((?:19|20)\d\d)(0[1-9]|1[0-2])([0-3]\d)$"  # a date only in the column of times
 
 
 def _match(name: str, source: Source) -> str | None:
@@ -63,7 +65,10 @@ def read_whole(
             and name == target
             and column.str.strip_chars().str.to_lowercase().is_in(list(TRUTHS)).any()
         ):
-            reading.kinds[name] = CATEGORY  # so that predictions are spelled as the file spells them
+            frame, reading.kinds[name] = frame.with_columns(_one_spelling(column)), CATEGORY
+        elif name == time and as_text(column).str.contains(_COMPACT_DATE).all():
+            frame = frame.with_columns(as_text(column).str.replace(_COMPACT_DATE, "$1-$2-$3"))
+            reading.kinds[name] = DATE
         else:
             reading.kinds[name] = (
                 reading.guess_kind(frame, name) if is_text and (source.grid or name == time) else CATEGORY
@@ -74,6 +79,14 @@ def read_whole(
     if COMMA in reading.styles.values():
         reading.notes.append("Read numbers with a decimal comma.")
     return reading.convert(frame)
+
+
+def _one_spelling(truths: pl.Series) -> pl.Series:
+    """TRUE and True are one class, and predictions spell it as the file first does."""
+    folded = truths.str.strip_chars().str.to_lowercase()
+    return truths.replace(
+        {own: truths.filter(folded == own.strip().lower())[0] for own in truths.drop_nulls().unique()}
+    )
 
 
 def check_finite(frame: pl.DataFrame) -> None:
@@ -94,6 +107,8 @@ def as_text(column: pl.Series) -> pl.Series:
 
 def read_like(source: Source, reading: Reading, schema: Schema) -> Iterator[pl.DataFrame]:
     """Batches with the model's columns, in its order, and LINE."""
+    if source.grid is not None:  # so that predictions line up with the rows of a sheet
+        source.grid.keeps_blanks = True
     present = set(source.columns)
     found: list[Any] = [name if name in present else _match(name, source) for name in schema.names]
     if not schema.named and None in found and len(source.columns) == schema.n_columns:
@@ -101,7 +116,7 @@ def read_like(source: Source, reading: Reading, schema: Schema) -> Iterator[pl.D
     if lacking := [name for name, own in zip(schema.names, found, strict=True) if own is None]:
         raise ValueError(
             f"The file lacks columns that the model was fitted on: {listing(lacking)}. "
-            f"{suggestion(lacking[0], source.columns)}"
+            f"It has {listing(source.columns, 10)}."
         )
     for column, name in enumerate(found):
         if isinstance(schema.levels.get(column, [0])[0], str):

@@ -36,6 +36,12 @@ class Source:
     grid: Grid | None = None
     separator: str = ","
 
+    def __post_init__(self) -> None:
+        if patterns := [name for name in self.columns if name.startswith("^") and name.endswith("$")]:
+            raise ValueError(
+                f"A column's name cannot both start with ^ and end with $. Rename {listing(patterns)}."
+            )
+
     @property
     def notes(self) -> list[str]:
         return [] if self.grid is None else self.grid.notes
@@ -187,7 +193,10 @@ def _workbook(path: Path, expected: Collection[str], sheet: str | None) -> Sourc
 
 
 def _cells(book: Any, name: str) -> pl.DataFrame:
-    """As text. fastexcel's own text of a number is rounded, so numbers are read a second time."""
+    """As text. fastexcel's own text of a number is rounded, so numbers are read a second time.
+
+    A time of day comes on Excel's day zero, which is taken off.
+    """
     text, numbers = (
         book.load_sheet(name, header_row=None, skip_rows=0, dtypes=kind).to_polars()
         for kind in ("string", "float")
@@ -197,6 +206,7 @@ def _cells(book: Any, name: str) -> pl.DataFrame:
         .then(numbers[column].cast(pl.String))
         .otherwise(column)
         .fill_null("")
+        .str.replace(r"^1899-12-3[01] ", "")
         .alias(column)
         for column in text.columns
     )
