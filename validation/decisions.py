@@ -4,6 +4,7 @@ import numpy as np
 from sklearn import ensemble
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.metrics import log_loss
+from sklearn.model_selection import train_test_split
 
 from benchmarks.measure import best_time, print_header, print_row
 from oobforest import RandomForestClassifier, RandomForestRegressor, calibrate
@@ -73,7 +74,8 @@ def growing_noise():
     print_row("covered", *np.mean(figures, axis=0).tolist())
 
 
-def calibration_trial(X, y, new_X, new_y):
+def calibration_trial(X, y, seed):
+    X, new_X, y, new_y = train_test_split(X, y.to_numpy(), stratify=y, random_state=seed)
     ours = best_time(lambda: calibrate(RandomForestClassifier(random_state=0, n_jobs=2).fit(X, y)), 0.3)
     theirs = best_time(
         lambda: CalibratedClassifierCV(ensemble.RandomForestClassifier(random_state=0), cv=5, n_jobs=2).fit(
@@ -92,9 +94,7 @@ def calibration():
     print_header("table", "our log loss", "CalibratedClassifierCV", "ratio", "speed ratio")
     tables = {name: table(name) for name in sorted(TARGETS) if not is_regression(name)}
     for name, (X, y) in tables.items():
-        trials = [
-            calibration_trial(*split(as_numbers(X), y, seed)) for seed in range(12 if len(y) < 1000 else 3)
-        ]
+        trials = [calibration_trial(as_numbers(X), y, seed) for seed in range(12 if len(y) < 1000 else 3)]
         our_time, ours, their_time, theirs = np.mean(trials, axis=0).tolist()
         print_row(name, ours, theirs, f"{ours / theirs:.3f}", their_time / our_time)
 

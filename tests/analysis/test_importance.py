@@ -37,7 +37,6 @@ def test_the_record_number_fools_only_impurity(clinic):
     for method in ("permutation", "conditional", "debiased"):
         result = importance(model, method=method, random_state=0)
         assert result.order[-1] == 3
-        assert abs(result.values[3]) < 0.2 * result.values[0]
         assert result.low[0] > 0
     assert model.feature_importances_.sum() == pytest.approx(1)
     assert 0 < model.feature_importances_[3] == model.feature_importances_.min()
@@ -48,7 +47,10 @@ def test_the_record_number_fools_only_impurity(clinic):
 @pytest.mark.parametrize("method", ["permutation", "conditional", "debiased"])
 def test_the_record_number_seldom_raises_an_alarm(method):
     models = (RandomForestClassifier(50, random_state=seed).fit(*samples.clinic(seed)) for seed in range(60))
-    assert np.mean([importance(model, method=method, random_state=0).low[3] > 0 for model in models]) <= 0.07
+    results = [importance(model, method=method, random_state=0) for model in models]
+    smoker, *_, record = np.mean([result.values for result in results], axis=0)
+    assert abs(record) < 0.1 * smoker
+    assert np.mean([result.low[3] > 0 for result in results]) <= 0.07
 
 
 @pytest.mark.parametrize("wrap", [lambda model: model, lambda model: make_pipeline(StandardScaler(), model)])

@@ -11,7 +11,7 @@ from oobforest.compiled.buffers import Array
 from oobforest.oob.metrics import METRICS, Metric, Truth
 from oobforest.oob.uncertainty import with_bounds
 
-_WIDER = 1.15  # the donors depend on the sample too; `validation/importance.py` counts the false alarms
+_WIDER = 1.3  # the donors depend on the sample too; `validation/importance.py` counts the false alarms
 
 
 def conditional_loss(

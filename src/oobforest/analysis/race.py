@@ -75,7 +75,7 @@ def race(
         # By a rough metric, the leader itself may be lucky, so the better half always stays.
         for place in order[1 if smooth else (len(order) + 1) // 2 :]:
             gaps, c = losses[place] - losses[order[0]], running[place]
-            if truth.mean(gaps) > error_of_mean(gaps, truth.weights, units).margin(0.98):
+            if truth.mean(gaps) > error_of_mean(gaps, truth.weights, units).margin(0.85):
                 advance(c.final_size - c.size)
                 c.oob = None
         running, size = [c for c in running if c.oob is not None], 2 * size
