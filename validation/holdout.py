@@ -16,7 +16,9 @@ def leave_one_block_out(model, X, y, days, gap, edge, length=10):
     for block in np.unique(blocks):
         start = block * length - edge
         train = (days < start - gap) | (days >= start + length + gap)
-        model.fit(X[train], y[train], time=None if model.sampler is None else days[train])
+        model.set_params(n_estimators=50).fit(
+            X[train], y[train], time=None if model.sampler is None else days[train]
+        )
         predictions[blocks == block] = model.predict(X[blocks == block])
     return r2_score(y, predictions)
 
@@ -54,10 +56,10 @@ def main():
         )
         scores = plain.fit(X, y).oob_score_, blocked.fit(X, y, time=days).oob_score_
         same, other = (
-            np.mean([leave_one_block_out(model, X, y, days, gap, edge) for edge in (0, 2.5, 5, 7.5)])
+            np.mean([leave_one_block_out(model, X, y, days, gap, edge) for edge in (0, 10 / 3, 20 / 3)])
             for model in (blocked, plain)
         )
-        how = f"leave one block out, at 4 edges ({other:.3f} for a forest fitted without `time`)"
+        how = f"leave one block out, at 3 edges ({other:.3f} for a forest fitted without `time`)"
         print_row(f"weather, R², 10-day blocks, {gap}-day gap, {name} features", *scores, float(same), how)
     print_row(
         "60 simulated groups, R²",

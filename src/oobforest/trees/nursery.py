@@ -17,6 +17,7 @@ from oobforest.trees.state import Rules, new_grower
 
 SHRINK = "Lower n_estimators or max_samples, or raise min_samples_leaf."
 _ROWS_PER_TASK = 2**15
+_WORK_FOR_THREADS = 150_000  # cells at the roots; less is done sooner than threads start
 _JOINED = ("nodes", "channels", "amounts", "orders", "gains", "leaves")
 
 
@@ -66,6 +67,7 @@ def grow_trees(
         grow(growers.get(), bags, task.start, room)
         return room
 
+    threads = threads if ranks.n_rows * rules.max_features * len(members) > _WORK_FOR_THREADS else 1
     per_task = max(1, min(_ROWS_PER_TASK // ranks.n_rows, -(-len(members) // threads)))
     n_tasks = -(-len(members) // (per_task * threads)) * threads  # as many for each thread
     tasks = slices(members.stop, -(-len(members) // n_tasks), members.start)
