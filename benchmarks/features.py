@@ -130,14 +130,16 @@ def bagging():
     print_header("member", "n_jobs", "ours (s)", "scikit-learn (s)")
     for member in (DecisionTreeClassifier(), LogisticRegression(), KNeighborsClassifier()):
         for n_jobs in (None, 2):
-            models = (
+            models = [
                 library.BaggingClassifier(member, 30, oob_score=True, n_jobs=n_jobs)
                 for library in (oobforest, ensemble)
-            )
+            ]
+            for model in models:  # both use joblib's processes, and neither should pay for starting them
+                model.fit(X, y)
             print_row(
                 type(member).__name__,
                 str(n_jobs),
-                *(seconds(lambda: (model.fit(X, y).oob_score_, model.predict(X)), 5) for model in models),
+                *(seconds(lambda: (model.fit(X, y).oob_score_, model.predict(X)), 4) for model in models),
             )
 
 

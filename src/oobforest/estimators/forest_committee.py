@@ -2,7 +2,8 @@
 
 import copy
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -93,7 +94,7 @@ class Forest(Committee):
         job = Job(training.table.ranks, self.target.response(training.y), rules, training.bags)
         members, pieces = range(len(self), size), []
 
-        def parts() -> Iterator[Trees]:
+        def parts() -> Generator[Trees, None, None]:
             if client is None:
                 work = job.grow(members, count_threads(self.n_jobs))
             else:
@@ -103,7 +104,8 @@ class Forest(Committee):
                 advance(len(part))
                 yield part
 
-        trees = join(itertools.chain([self.trees] if len(self) else [], parts()), size)
+        with closing(parts()) as new:  # so that an interruption while joining stops the threads too
+            trees = join(itertools.chain([self.trees] if len(self) else [], new), size)
         return Forest(self.schema, self.target, self.n_jobs, trees), np.concatenate(pieces)
 
     def credit_on_juries(self, rows: Any, y: Array, juries: Juries, weightings: Array) -> Array:
