@@ -53,11 +53,7 @@ def identifier_reason(name: str, kind: str, values: Array) -> str | None:
 
 
 def identifier_columns(subject: Subject) -> dict[int, str]:
-    columns = (
-        [column for column in subject.features if column in set(subject.searchable)]
-        if len(subject.names) < 5000
-        else []
-    )
+    columns = subject.features if subject.searchable and len(subject.names) < 5000 else []
     reasons = {
         c: identifier_reason(subject.names[c], subject.kind(c), subject.column(c)[subject.present])
         for c in columns

@@ -102,7 +102,8 @@ def _goes_with_order(table: Array, codes: Array) -> bool:
 
 
 def _is_measurement(subject: Subject, column: int, codes: Array) -> bool:
-    rows = subject.sample()[:: 1 + len(subject.sample()) // 3000]
+    rows = subject.sample()
+    rows = rows[:: 1 + len(rows) // 3000]
     others = [other for other in subject.features if other != column][:50]
     return _goes_with_order(
         ranked(np.column_stack([subject.matrix[rows][:, others], subject.training.y[rows]])), codes[rows]

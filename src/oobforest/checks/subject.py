@@ -11,10 +11,9 @@ from sklearn.base import clone
 from oobforest.analysis.models import require_ensemble, unwrap, with_record
 from oobforest.analysis.related import dense
 from oobforest.compiled.buffers import Array
-from oobforest.data.frames import as_table, take_rows, with_donated
-from oobforest.data.tables import Table
+from oobforest.data.frames import take_rows, with_donated
 from oobforest.estimators.forests import ForestModel, RandomForestClassifier, RandomForestRegressor
-from oobforest.estimators.panel import is_documents
+from oobforest.estimators.panel import table_as_given
 from oobforest.oob.metrics import Metric, Truth, find_metric, squared_loss
 from oobforest.oob.results import figure
 from oobforest.oob.uncertainty import error_of_mean, number_units
@@ -68,7 +67,7 @@ class Subject:
         self.oob.require_one_output("An audit")
         self.target, self.table = (
             self.oob.committee.target,
-            Table(list(X) if is_documents(X) else as_table(X)),
+            table_as_given(X),
         )
         if self.steps is None or not self.oob.has_rows:  # which also checks that these are its rows
             self.oob.attach(X if self.steps is None else self.steps.transform(X), y)

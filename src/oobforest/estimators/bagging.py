@@ -9,12 +9,12 @@ from sklearn.utils import get_tags
 from sklearn.utils.metaestimators import available_if
 
 from oobforest.compiled.buffers import Array
-from oobforest.data.frames import as_table, check_unique, is_frame, labels_of
+from oobforest.data.frames import check_unique, is_frame, labels_of
 from oobforest.data.schema import Schema
 from oobforest.data.tables import Table
 from oobforest.data.targets import Target
 from oobforest.estimators.ensemble import Ensemble, EnsembleClassifier, EnsembleRegressor
-from oobforest.estimators.panel import Job, Panel, is_documents
+from oobforest.estimators.panel import Job, Panel, table_as_given
 from oobforest.estimators.parameters import count_features, is_whole
 from oobforest.estimators.trees import DecisionTreeClassifier, DecisionTreeRegressor
 from oobforest.oob.outofbag import OutOfBag
@@ -94,10 +94,9 @@ class Bagging(Ensemble, _Members):
             return self.estimator
         return DecisionTreeClassifier() if self._classifies else DecisionTreeRegressor()
 
-    def _learn_table(self, X: Any, design: Callable[[int], Design]) -> Table:
-        table = Table(list(X) if is_documents(X) else as_table(X))
-        design(table.n_rows)
-        return table
+    def _learn_table(self, X: Any, read_design: Callable[[int], Design]) -> tuple[Table, Design]:
+        table = table_as_given(X)
+        return table, read_design(table.n_rows)
 
     def _empty_committee(self, table: Table, target: Target) -> Panel:
         if self._classifies and target.outputs > 1:

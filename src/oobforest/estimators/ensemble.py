@@ -103,7 +103,7 @@ class Ensemble(Model):
     ) -> Self:
         raise TypeError("Only forests fit on a Dask DataFrame. For bagging, compute() it and pass client=.")
 
-    def _learn_table(self, X: Any, design: Callable[[int], Design]) -> Table:
+    def _learn_table(self, X: Any, read_design: Callable[[int], Design]) -> tuple[Table, Design]:
         raise NotImplementedError
 
     def _empty_committee(self, table: Any, target: Target) -> Committee:
@@ -124,14 +124,8 @@ class Ensemble(Model):
     def _read(
         self, X: Any, y: Any, sample_weight: Any, groups: Any, time: Any
     ) -> tuple[Table, Target, Array, Design]:
-        designs: list[Design] = []
-
-        def design(n_rows: int) -> Design:
-            designs.append(Design.read(n_rows, sample_weight, groups, time))
-            return designs[0]
-
-        table = self._learn_table(X, design)
-        return table, *Target.learn(y, table.n_rows, self._classifies), designs[0]
+        table, design = self._learn_table(X, lambda n_rows: Design.read(n_rows, sample_weight, groups, time))
+        return table, *Target.learn(y, table.n_rows, self._classifies), design
 
     def _open(self, table: Table, target: Target, y: Array, design: Design, seed: int) -> OutOfBag:
         class_weights = self._class_weights(target, y, design.weights)

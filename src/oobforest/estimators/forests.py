@@ -145,9 +145,10 @@ class ForestModel(Ensemble, TreeModel):
         fit_partitions(self, X, y, sample_weight, groups, time, client)
         return self
 
-    def _learn_table(self, X: Any, design: Callable[[int], Design]) -> RankedTable:
+    def _learn_table(self, X: Any, read_design: Callable[[int], Design]) -> tuple[RankedTable, Design]:
         schema, matrix = Schema.learn(X, self.categorical_features)
-        return RankedTable(schema, matrix, design(matrix.shape[0]).absent, count_threads(self.n_jobs))
+        design = read_design(matrix.shape[0])
+        return RankedTable(schema, matrix, design.absent, count_threads(self.n_jobs)), design
 
     def _empty_committee(self, table: RankedTable, target: Target) -> Forest:
         return Forest(table.schema, target, self.n_jobs)

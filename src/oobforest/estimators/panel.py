@@ -26,11 +26,10 @@ _SECONDS_TO_START_PROCESSES = 3.0
 _ROWS_FOR_THREADS = 2000
 
 
-def is_documents(X: Any) -> bool:
-    """Whether X is one column of text, as a vectoriser takes it."""
-    return (isinstance(X, list | tuple) or getattr(X, "ndim", 0) == 1) and isinstance(
-        next(iter(X), None), str
-    )
+def table_as_given(X: Any) -> Table:
+    """X may also be one column of text, as a vectoriser takes it."""
+    is_column = isinstance(X, list | tuple) or getattr(X, "ndim", 0) == 1
+    return Table(list(X) if is_column and isinstance(next(iter(X), None), str) else as_table(X))
 
 
 @dataclass
