@@ -62,3 +62,11 @@ def pick(typing: Any, condition: Any, yes: Any, no: Any) -> Any:
         return chosen
 
     return kind(types.boolean, kind, kind), emit
+
+
+@intrinsic
+def is_below(typing: Any, a: Any, b: Any) -> Any:
+    """`a < b` without sign. Its result is the carry flag, which one instruction can add to an index."""
+    return types.boolean(types.int64, types.int64), lambda context, builder, _, args: builder.icmp_unsigned(
+        "<", *args
+    )

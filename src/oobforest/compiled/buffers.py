@@ -140,14 +140,33 @@ as_longs = _viewer(types.int64)
 
 
 @intrinsic
-def prefetch(typing: Any, buffer: Any, index: Any) -> Any:
-    """Ask for an item to be brought into the cache."""
+def from_word(typing: Any, buffer: Any, word: Any) -> Any:
+    """A slice that starts so many 8-byte words in. Processors scale an index by 8 for free, but not by 16."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        address, word = item_address(context, builder, buffer, args[0], args[1], span=0), ir.IntType(32)
-        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, word, word, word])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(function, [builder.bitcast(address, cgutils.voidptr_t), word(0), word(3), word(1)])
-        return context.get_dummy_value()
+        data, size = cgutils.unpack_tuple(builder, args[0], 2)
+        start = builder.gep(builder.bitcast(data, size.type.as_pointer()), [args[1]])
+        skipped = builder.sdiv(args[1], size.type(buffer.item.size // 8))
+        return make_buffer(builder, start, builder.sub(size, skipped))
 
-    return types.none(buffer, types.int64), emit
+    return buffer(buffer, types.int64), emit
+
+
+def _prefetcher(nearness: int) -> Any:
+    @intrinsic
+    def fetch(typing: Any, buffer: Any, index: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            address, word = item_address(context, builder, buffer, args[0], args[1], span=0), ir.IntType(32)
+            kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, word, word, word])
+            function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+            address = builder.bitcast(address, cgutils.voidptr_t)
+            builder.call(function, [address, word(0), word(nearness), word(1)])
+            return context.get_dummy_value()
+
+        return types.none(buffer, types.int64), emit
+
+    return fetch
+
+
+# Ask for an item to be brought into the nearest cache, or into one further out.
+prefetch, prefetch_far = _prefetcher(3), _prefetcher(1)

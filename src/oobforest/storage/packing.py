@@ -79,9 +79,10 @@ def _check(trees: Trees) -> None:
         trees.entry_starts[-1] == len(trees.channels) == len(trees.amounts), "the wrong number of values"
     )
     _require(np.all((trees.channels >= 0) & (trees.channels < trees.width)), "a value for no class")
+    lowest = np.flatnonzero(trees.nodes["cut"] < MISSING + ROUTE_BITS)
     _require(
-        not np.any((trees.nodes["cut"] == MISSING) & (trees.nodes["left"] == 0)),
-        "a leaf that a walk would leave",
+        not np.any((trees.nodes["cut"][lowest] == MISSING) | (trees.nodes["left"][lowest] > 0)),
+        "a cut that would lead a walk astray",
     )
     if trees.width > 1:
         values = trees.nodes["cut"][trees.nodes["left"] == 0]

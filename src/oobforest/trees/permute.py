@@ -16,13 +16,13 @@ from oobforest.compiled.structs import Struct
 from oobforest.compiled.threads import PerThread, in_order, slices
 from oobforest.data.ranks import Ranks
 from oobforest.trees.nodes import ROUTE_BITS, Trees
-from oobforest.trees.tiles import Tile, apply_order, row_length
+from oobforest.trees.tiles import Tile, apply_order, child, row_length, tile_key
 from oobforest.trees.votes import add_leaf
-from oobforest.trees.walk import BLOCK, Juries, Walkers, call_jury, descend, goes_right
+from oobforest.trees.walk import BLOCK, Juries, Walkers, call_jury, descend
 
 Result = TypeVar("Result")
 _CELLS_PER_TILE, _MOST_CELLS = 2**17, 2**21
-_JURORS = 3 * BLOCK  # walk side by side
+_JURORS = 2 * BLOCK  # walk side by side
 
 
 class Changes(NamedTuple):
@@ -44,15 +44,13 @@ class _Detours(Struct):
 
 
 @inline
-def _walk_block(
-    trees: Trees, tile: Tile, jury: Walkers, first: int, last: int, detours: _Detours, routed: bool
-) -> int:
+def _walk_jury(trees: Trees, tile: Tile, jury: Walkers, size: int, detours: _Detours, routed: bool) -> int:
     """Walk part of a jury to its leaves, and then the detours that it passed. Returns their number."""
-    queue, keys, n_sets, live, count = detours.walkers, tile.keys, detours.n_sets, last - first, 0
+    queue, keys, n_sets, live, count = detours.walkers, tile.keys, detours.n_sets, size, 0
     walking, stamp, twin = jury.block, detours.stamp + 1, detours.walkers.twin
     detours.stamp = stamp
     for i in range(live):
-        walking[i] = first + i
+        walking[i] = i
     while live:
         kept = 0
         for i in range(live):
@@ -60,45 +58,43 @@ def _walk_block(
             row, here = jury.rows[place], jury.nodes[place]
             node = trees.nodes[here]
             cell, group = row * tile.stride + (node.test >> ROUTE_BITS), queue.set_of[node.test >> ROUTE_BITS]
-            own, other = (
-                goes_right(node.cut, node.test, keys[cell], routed),
-                goes_right(node.cut, node.test, keys[cell + twin], routed),
-            )
-            mark = (place - first) * (n_sets + 1) + group
+            cut = tile_key(node.cut)
+            own = child(here + node.left + 1, cut, node.test, keys[cell], routed)
+            other = child(here + node.left + 1, cut, node.test, keys[cell + twin], routed)
+            mark = place * (n_sets + 1) + group
             parts = (own != other) & (detours.stamps[mark] != stamp)
             detours.stamps[mark] = pick(parts, stamp, detours.stamps[mark])
-            queue.rows[count], queue.nodes[count], queue.tags[count] = row, here + node.left + other, group
+            queue.rows[count], queue.nodes[count], queue.tags[count] = row, other, group
             detours.homes[count] = place
             count += parts
-            jury.nodes[place], walking[kept] = here + node.left + own, place
-            prefetch(trees.nodes, here + node.left)
+            jury.nodes[place], walking[kept] = own, place
+            prefetch(trees.nodes, own)
             kept += node.left != 0
         live = kept
-    descend(trees, tile, queue, count, 4, routed, True)
+    descend(trees, tile, queue, count, routed, True)
     return count
 
 
 @kernel
 def _add_changes(trees: Trees, juries: Juries, tile: Tile, jury: Walkers, detours: _Detours) -> None:
     queue = detours.walkers
-    for tree in range(len(trees.roots) - 1):
-        size = call_jury(trees, tree, juries, tile, jury, 0)
+    jury.tree = 0
+    while jury.tree < len(trees.roots) - 1:
+        tree = jury.tree
+        size = call_jury(trees, juries, tile, jury, 0, _JURORS)
         for shift in (0, queue.twin):
             apply_order(tile, trees, tree, jury.rows[:size], shift)
-        for first in range(0, size, _JURORS):
-            last = min(first + _JURORS, size)
-            count = (
-                _walk_block(trees, tile, jury, first, last, detours, True)
-                if tile.routed
-                else _walk_block(trees, tile, jury, first, last, detours, False)
-            )
-            for i in range(count):
-                own, other = trees.nodes[jury.nodes[detours.homes[i]]].cut, trees.nodes[queue.nodes[i]].cut
-                if own != other:
-                    pair = queue.rows[i] * detours.n_sets + queue.tags[i]
-                    detours.noticed[pair] = 1
-                    add_leaf(trees, tree, other, 1.0, detours.sums[pair * trees.width :])
-                    add_leaf(trees, tree, own, -1.0, detours.sums[pair * trees.width :])
+        if tile.routed:
+            count = _walk_jury(trees, tile, jury, size, detours, True)
+        else:
+            count = _walk_jury(trees, tile, jury, size, detours, False)
+        for i in range(count):
+            own, other = trees.nodes[jury.nodes[detours.homes[i]]].cut, trees.nodes[queue.nodes[i]].cut
+            if own != other:
+                pair = queue.rows[i] * detours.n_sets + queue.tags[i]
+                detours.noticed[pair] = 1
+                add_leaf(trees, tree, other, 1.0, detours.sums[pair * trees.width :])
+                add_leaf(trees, tree, own, -1.0, detours.sums[pair * trees.width :])
 
 
 def vote_changes(
@@ -121,7 +117,7 @@ def vote_changes(
     capacity = -(-ranks.n_rows // (-(-ranks.n_rows // (capacity * threads)) * threads))
 
     def build() -> tuple[Tile, Walkers, _Detours]:
-        queue = Walkers.empty(_JURORS * n_sets)
+        queue = Walkers.empty(0, _JURORS * n_sets)
         queue.set_of = set_of
         detours = _Detours(
             n_sets=n_sets,
@@ -131,7 +127,7 @@ def vote_changes(
             noticed=np.zeros(capacity * n_sets, np.uint8),
             sums=np.zeros((capacity * n_sets, trees.width)),
         )
-        return Tile.empty(trees.layout, 2 * capacity), Walkers.empty(capacity), detours
+        return Tile.empty(trees.layout, 2 * capacity), Walkers.empty(0, _JURORS), detours
 
     scratch = PerThread(build)
 

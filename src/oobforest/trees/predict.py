@@ -19,22 +19,29 @@ from oobforest.trees.walk import EVERYONE, Juries, Walkers, note_leaves
 
 Rows: TypeAlias = Any  # a matrix of numbers and level positions, a CSR matrix, or the training table's ranks
 
-_WALKS_PER_THREAD = 2**13  # fewer are done sooner than a thread starts
+_WALKS_PER_THREAD = 2**14  # fewer are done sooner than a thread starts
 _WALKS_PER_TILE = 2**23  # keeps Ctrl-C prompt
+_LARGE_TREE = 2**15  # nodes; it outgrows the processor's own cache
 
 
 def _tile_rows(trees: Trees) -> int:
     """Small trees want a tile that stays in cache. Large ones want many rows for each time they are read."""
-    cells = max(2**16, min(16 * len(trees.nodes) // len(trees), 2**21))
+    cells = max(2**16, min(32 * len(trees.nodes) // len(trees), 2**20))
     return max(16, min(cells // row_length(trees.layout), _WALKS_PER_TILE // len(trees)))
 
 
-def _over_tiles(trees: Trees, rows: Rows, n_jobs: int | None, work: Callable[[Tile, Walkers], None]) -> None:
+def _over_tiles(
+    trees: Trees,
+    rows: Rows,
+    n_jobs: int | None,
+    work: Callable[[Tile, Walkers], None],
+    order: Array | None = None,
+) -> None:
     def build(capacity: int) -> tuple[Tile, Walkers]:
         return Tile.empty(trees.layout, capacity), Walkers.empty(capacity)
 
     def run(stretch: range, tile: Tile, walkers: Walkers) -> None:
-        if not tile.fill(rows, stretch):
+        if not tile.fill(rows, stretch, order):
             raise InfiniteCell
         work(tile, walkers)
 
@@ -54,10 +61,23 @@ def _over_tiles(trees: Trees, rows: Rows, n_jobs: int | None, work: Callable[[Ti
 def collect_votes(
     trees: Trees, members: range, rows: Rows, votes: Votes, n_jobs: int | None, juries: Juries = EVERYONE
 ) -> None:
-    def work(tile: Tile, walkers: Walkers) -> None:
-        add_votes(trees, members.start, members.stop, juries, tile, walkers, votes)
+    order = _like_with_like(trees, members, rows, n_jobs) if juries is EVERYONE else None
+    own = votes if order is None else votes.take(order)
 
-    _over_tiles(trees, rows, n_jobs, work)
+    def work(tile: Tile, walkers: Walkers) -> None:
+        add_votes(trees, members.start, members.stop, juries, tile, walkers, own)
+
+    _over_tiles(trees, rows, n_jobs, work, order)
+    if order is not None:
+        votes.put(order, own)
+
+
+def _like_with_like(trees: Trees, members: range, rows: Rows, n_jobs: int | None) -> Array | None:
+    """An order in which neighbours take much the same paths through large trees, if it is worth finding."""
+    many = isinstance(rows, np.ndarray) and len(rows) >= 4096 and len(members) >= 32
+    if not many or len(trees.nodes) < _LARGE_TREE * len(trees) or trees.width + rows.shape[1] > len(members):
+        return None
+    return np.argsort(leaves_reached(trees.part(members[:1]), rows, n_jobs)[0])
 
 
 def leaves_reached(trees: Trees, rows: Rows, n_jobs: int | None, juries: Juries = EVERYONE) -> Array:

@@ -1,11 +1,15 @@
-"""Tiles: a stretch of rows as keys, row after row, small enough to stay in the processor's cache."""
+"""Tiles: a stretch of rows as keys, row after row, small enough to stay in the processor's cache.
 
-from typing import Any
+A tile's keys have their top bit flipped, so that they compare without sign. A missing value is then 0, and
+level number c is c.
+"""
+
+from typing import Any, cast
 
 import numpy as np
 
-from oobforest.compiled.bits import bits_to_float, pick
-from oobforest.compiled.buffers import Array, Ints, Longs
+from oobforest.compiled.bits import is_below, pick
+from oobforest.compiled.buffers import Array, Floats, Ints, Longs
 from oobforest.compiled.kernels import inline, kernel
 from oobforest.compiled.structs import Struct
 from oobforest.data.keys import MISSING, cell_key, number_keys
@@ -13,6 +17,20 @@ from oobforest.data.ranks import Ranks, column_ranks, rank_at
 from oobforest.trees.nodes import Layout, Trees
 
 _NONE = np.empty(0, np.int32)
+_SPARE_BIT = 32
+
+
+@inline
+def tile_key(key: int) -> int:
+    return key ^ MISSING
+
+
+@inline
+def child(right: int, cut: int, test: int, key: int, routed: bool) -> int:
+    """`right` for a row that goes right, and one less otherwise. `cut` and `key` are as a tile holds them."""
+    if routed:  # the keys that have routes are below every cut, and the others get a bit that no test sets
+        right += (test >> pick(is_below(key, _SPARE_BIT), key, _SPARE_BIT)) & 1
+    return right - is_below(key, cut)
 
 
 class Tile(Struct):
@@ -24,38 +42,40 @@ class Tile(Struct):
     first_row: int = 0
     n_rows: int = 0
     routed: bool = False  # whether any key needs the routes of a node
-    stored: Longs = np.empty(0, np.int64)  # the cells that sparse rows last wrote
 
     @classmethod
     def empty(cls, layout: Layout, capacity: int) -> "Tile":
         stride = row_length(layout)
-        return cls(layout=layout, keys=np.zeros((capacity, stride), np.int64), stride=stride)
+        return cls(layout=layout, keys=np.empty((capacity, stride), np.int64), stride=stride)
 
-    def fill(self, rows: Any, stretch: range) -> bool:
-        """Take rows of ranks, of a CSR matrix, or of numbers and level positions.
-
-        False if one is infinite.
-        """
+    def fill(self, rows: Any, stretch: range, order: Array | None = None) -> bool:
+        """Take rows of ranks, of a CSR matrix, or of a dense one in any `order`. False if one is infinite."""
+        self.first_row, self.n_rows = stretch.start, len(stretch)
         if isinstance(rows, np.ndarray):
-            self.keys.view(np.float64)[: len(stretch), 1 : rows.shape[1] + 1] = rows[
-                stretch.start : stretch.stop
-            ]
-            return _encode(self, stretch.start, len(stretch))
+            span = slice(stretch.start, stretch.stop)
+            return _encode(
+                self, np.ascontiguousarray(rows[span if order is None else order[span]], np.float64)
+            )
         if isinstance(rows, Ranks):
-            _read_ranks(self, rows, stretch.start, len(stretch), _NONE, _NONE)
+            _read_ranks(self, rows, _NONE, _NONE)
             return True
-        bounds = rows.indptr[stretch.start : stretch.stop + 1]
-        values, columns = rows.data[bounds[0] : bounds[-1]], rows.indices[bounds[0] : bounds[-1]]
-        self.keys.ravel()[self.stored] = 0  # the key of zero
-        self.stored = np.repeat(np.arange(len(stretch)), np.diff(bounds)) * self.stride + 1 + columns
-        self.keys.ravel()[self.stored], self.keys[:, 0] = number_keys(values), MISSING
-        self.first_row, self.n_rows, self.routed = stretch.start, len(stretch), bool(np.isnan(values).any())
-        return not np.isinf(values).any()
+        return self._fill_sparse(rows, stretch)
 
     def fill_with_twins(self, ranks: Ranks, stretch: range, donors: Array, set_of: Array) -> None:
         """Take some rows, and after them their twins, in which each set of columns comes from its donor."""
+        self.first_row, self.n_rows = stretch.start, len(stretch)
         table = np.vstack([donors, np.arange(stretch.start, stretch.stop)], dtype=np.int32)
-        _read_ranks(self, ranks, stretch.start, len(stretch), table, set_of)
+        _read_ranks(self, ranks, table, set_of)
+
+    def _fill_sparse(self, rows: Any, stretch: range) -> bool:
+        """Only the cells that the last rows stored are wiped, so the time follows the stored cells."""
+        bounds, keys = rows.indptr[stretch.start : stretch.stop + 1], self.keys.ravel()
+        values, columns = rows.data[bounds[0] : bounds[-1]], rows.indices[bounds[0] : bounds[-1]]
+        keys[vars(self).get("_stored", slice(None))] = tile_key(0)
+        self._stored = np.repeat(np.arange(len(stretch)), np.diff(bounds)) * self.stride + 1 + columns
+        keys[self._stored], self.keys[:, 0] = tile_key(cast(Any, number_keys(values))), 0
+        self.routed = bool(np.isnan(values).any())
+        return not np.isinf(values).any()
 
 
 def row_length(layout: Layout) -> int:
@@ -63,23 +83,24 @@ def row_length(layout: Layout) -> int:
 
 
 @kernel
-def _encode(tile: Tile, first_row: int, n_rows: int) -> bool:
+def _encode(tile: Tile, matrix: Floats) -> bool:
     levels, missing, infinite = tile.layout.levels, False, False
-    for row in range(n_rows):
-        cells = tile.keys[row * tile.stride + 1 :]
+    for row in range(tile.n_rows):
+        cells, values = tile.keys[row * tile.stride + 1 :], matrix[row * len(levels) :]
         for column in range(len(levels)):
-            value = bits_to_float(cells[column])
-            missing |= value != value
-            infinite |= abs(value) == np.inf
-            cells[column] = cell_key(value, levels[column] > 0)
-    _close(tile, n_rows, missing)
-    tile.first_row, tile.n_rows = first_row, n_rows
+            missing |= values[column] != values[column]
+            infinite |= abs(values[column]) == np.inf
+            cells[column] = tile_key(cell_key(values[column], False))
+        for column in range(len(levels) if tile.layout.routed else 0):
+            cells[column] = tile_key(cell_key(values[column], levels[column] > 0))
+    _close(tile, tile.n_rows, missing)
     return not infinite
 
 
 @kernel
-def _read_ranks(tile: Tile, ranks: Ranks, first_row: int, n_rows: int, donors: Ints, set_of: Ints) -> None:
+def _read_ranks(tile: Tile, ranks: Ranks, donors: Ints, set_of: Ints) -> None:
     """Training rows get the very keys that their values would give."""
+    first_row, n_rows = tile.first_row, tile.n_rows
     missing, filled = False, 2 * n_rows if len(donors) else n_rows
     for i in range(filled):
         cells = tile.keys[i * tile.stride + 1 :]
@@ -91,9 +112,8 @@ def _read_ranks(tile: Tile, ranks: Ranks, first_row: int, n_rows: int, donors: I
     for i in range(filled):  # a loop of its own, in which many cache misses overlap
         cells = tile.keys[i * tile.stride + 1 :]
         for column in range(len(ranks.levels)):
-            cells[column] = ranks.keys[cells[column]]
+            cells[column] = tile_key(ranks.keys[cells[column]])
     _close(tile, filled, missing)
-    tile.first_row, tile.n_rows = first_row, n_rows
 
 
 @inline
@@ -101,9 +121,9 @@ def _close(tile: Tile, filled: int, missing: bool) -> None:
     ordered, n_columns = tile.layout.ordered, len(tile.layout.levels)
     for row in range(filled):
         cells = tile.keys[row * tile.stride :]
-        cells[0] = MISSING
+        cells[0] = 0
         for i in range(len(ordered)):
-            cells[1 + n_columns + i] = cells[1 + ordered[i]] - MISSING
+            cells[1 + n_columns + i] = cells[1 + ordered[i]]
     tile.routed = missing or tile.layout.routed
 
 
@@ -115,7 +135,8 @@ def apply_order(tile: Tile, trees: Trees, tree: int, rows: Longs, shift: int) ->
     for i in range(len(layout.ordered)):
         column = layout.ordered[i]
         order = trees.orders[tree * layout.order_starts[n_columns] + layout.order_starts[column] :]
+        places, levels = tile.keys[shift + 1 + column :], tile.keys[shift + 1 + n_columns + i :]
         for j in range(len(rows)):
-            cells = tile.keys[rows[j] * stride + shift + 1 :]
-            place = order[cells[n_columns + i]]
-            cells[column] = pick(place > 0, place, MISSING)
+            cell = rows[j] * stride
+            place = order[levels[cell]]
+            places[cell] = pick(place > 0, tile_key(place), 0)

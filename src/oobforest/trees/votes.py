@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from oobforest.compiled.bits import bits_to_float, pick
-from oobforest.compiled.buffers import Floats, Ints
+from oobforest.compiled.bits import bits_to_float
+from oobforest.compiled.buffers import Array, Floats, Ints
 from oobforest.compiled.kernels import inline, kernel
 from oobforest.compiled.structs import Struct
 from oobforest.trees.nodes import COUNT, COUNT_BITS, Trees
 from oobforest.trees.tiles import Tile
-from oobforest.trees.walk import Juries, Walkers, find_leaves
+from oobforest.trees.walk import Juries, Walkers, walk_batch
 
 
 class Votes(Struct):
@@ -27,6 +27,21 @@ class Votes(Struct):
             return cls(sums=sums, sizes=sizes, hard=hard)
         return cls(sums=sums, sizes=sizes, squares=np.zeros(n_rows), centre=centre, hard=hard)
 
+    def take(self, rows: Array) -> "Votes":
+        squares = self.squares[rows] if len(self.squares) else self.squares
+        return Votes(
+            sums=self.sums.take(rows, axis=0),
+            sizes=self.sizes[rows],
+            squares=squares,
+            centre=self.centre,
+            hard=self.hard,
+        )
+
+    def put(self, rows: Array, votes: "Votes") -> None:
+        self.sums[rows], self.sizes[rows] = votes.sums, votes.sizes
+        if len(self.squares):
+            self.squares[rows] = votes.squares
+
 
 @inline
 def entries_of(trees: Trees, tree: int, leaf_value: int) -> range:
@@ -35,12 +50,20 @@ def entries_of(trees: Trees, tree: int, leaf_value: int) -> range:
 
 
 @inline
+def _add_entries(trees: Trees, tree: int, leaf_value: int, factor: float, sums: Floats) -> None:
+    if leaf_value & COUNT == 1 and leaf_value >> COUNT_BITS < trees.width:  # a pure leaf
+        sums[leaf_value >> COUNT_BITS] += factor
+        return
+    for entry in entries_of(trees, tree, leaf_value):
+        sums[trees.channels[entry]] += factor * trees.amounts[entry]
+
+
+@inline
 def add_leaf(trees: Trees, tree: int, leaf_value: int, factor: float, sums: Floats) -> None:
     if trees.width == 1:
         sums[0] += factor * bits_to_float(leaf_value)
     else:
-        for entry in entries_of(trees, tree, leaf_value):
-            sums[trees.channels[entry]] += factor * trees.amounts[entry]
+        _add_entries(trees, tree, leaf_value, factor, sums)
 
 
 @inline
@@ -54,37 +77,60 @@ def _favourite(trees: Trees, tree: int, leaf_value: int) -> int:
     return favourite
 
 
+@inline
+def _add_plainly(trees: Trees, walkers: Walkers, n_walks: int, sums: Floats) -> None:
+    """The usual case, with no test in its loops."""
+    rows, leaves, width = walkers.rows, walkers.nodes, trees.width
+    if width == 1:
+        for i in range(n_walks):
+            sums[rows[i]] += bits_to_float(trees.nodes[leaves[i]].cut)
+    else:
+        for i in range(n_walks):
+            _add_entries(trees, walkers.tags[i], trees.nodes[leaves[i]].cut, 1.0, sums[rows[i] * width :])
+
+
+@inline
+def _add_with_squares(trees: Trees, walkers: Walkers, n_walks: int, votes: Votes, first_row: int) -> None:
+    width, centre, sums, squares = trees.width, votes.centre, votes.sums, votes.squares
+    for i in range(n_walks):
+        row, leaf_value = first_row + walkers.rows[i], trees.nodes[walkers.nodes[i]].cut
+        if width == 1:
+            sums[row] += bits_to_float(leaf_value)
+            square = (bits_to_float(leaf_value) - centre) ** 2
+        else:
+            square = 0.0
+            for entry in entries_of(trees, walkers.tags[i], leaf_value):
+                sums[row * width + trees.channels[entry]] += trees.amounts[entry]
+                square += (trees.amounts[entry] - centre) ** 2
+        squares[row] += square
+
+
+@inline
+def _add_hard(trees: Trees, walkers: Walkers, n_walks: int, sums: Floats) -> None:
+    for i in range(n_walks):
+        row, leaf_value = walkers.rows[i], trees.nodes[walkers.nodes[i]].cut
+        if trees.width == 1:
+            sums[row] += bits_to_float(leaf_value) > 0.5
+        else:
+            sums[row * trees.width + _favourite(trees, walkers.tags[i], leaf_value)] += 1
+
+
 @kernel
 def add_votes(
     trees: Trees, first: int, last: int, juries: Juries, tile: Tile, walkers: Walkers, votes: Votes
 ) -> None:
     """Add the votes of trees `first` to `last` on a tile."""
-    width, centre, hard, first_row = trees.width, votes.centre, votes.hard, tile.first_row
-    sums, sizes, squares = votes.sums[first_row * width :], votes.sizes[first_row:], votes.squares[first_row:]
-    while first < last:
-        n_walks, first = find_leaves(trees, first, last, juries, tile, walkers)
-        if width == 1 and not hard and len(squares) == 0:  # the usual case, with no test in its loop
-            for i in range(n_walks):
-                sums[walkers.rows[i]] += bits_to_float(trees.nodes[walkers.nodes[i]].cut)
-                sizes[walkers.rows[i]] += 1
-            continue
-        for i in range(n_walks):
-            row, tree, leaf_value, square = (
-                walkers.rows[i],
-                walkers.tags[i],
-                trees.nodes[walkers.nodes[i]].cut,
-                0.0,
-            )
-            sizes[row] += 1
-            if width == 1:
-                value = bits_to_float(leaf_value)
-                sums[row] += pick(value > 0.5, 1.0, 0.0) if hard else value
-                square = (value - centre) ** 2
-            elif hard:
-                sums[row * width + _favourite(trees, tree, leaf_value)] += 1
-            else:
-                for entry in entries_of(trees, tree, leaf_value):
-                    sums[row * width + trees.channels[entry]] += trees.amounts[entry]
-                    square += (trees.amounts[entry] - centre) ** 2
-            if len(squares) > 0:
-                squares[row] += square
+    sums, sizes = votes.sums[tile.first_row * trees.width :], votes.sizes[tile.first_row :]
+    walkers.tree = first
+    while walkers.tree < last:
+        n_walks = walk_batch(trees, last, juries, tile, walkers)
+        if votes.hard:
+            _add_hard(trees, walkers, n_walks, sums)
+        elif len(votes.squares):
+            _add_with_squares(trees, walkers, n_walks, votes, tile.first_row)
+        else:
+            _add_plainly(trees, walkers, n_walks, sums)
+        for i in range(n_walks if len(juries.bits) else 0):
+            sizes[walkers.rows[i]] += 1
+    for row in range(0 if len(juries.bits) else tile.n_rows):
+        sizes[row] += last - first

@@ -1,0 +1,93 @@
+"""The top of a tree, copied into a form that is quicker to walk: complete, and with no links to follow."""
+
+from typing import TypeAlias
+
+import numpy as np
+
+from oobforest.compiled.bits import bit_length
+from oobforest.compiled.buffers import Ints, Longs
+from oobforest.compiled.kernels import inline, step
+from oobforest.compiled.structs import Struct
+from oobforest.trees.nodes import ROUTE_BITS, Trees
+from oobforest.trees.tiles import Tile, child, tile_key
+
+ABREAST = 8  # rows that go down together, so that none waits for its own last step
+_MOST_LEVELS = 11
+_FEWEST_ROWS = 128
+Four: TypeAlias = tuple[int, int, int, int]
+
+
+class Crown(Struct):
+    """The root is at place 2, and the children of place i are at 2i - 1 and 2i."""
+
+    depth: int = 0
+    whole: bool = False  # whether it reaches every leaf
+    cuts: Longs
+    columns: Ints
+    tests: Ints
+    nodes: Longs  # the node at each place
+
+    @classmethod
+    def empty(cls, n_rows: int) -> "Crown":
+        places = (1 << min(n_rows.bit_length(), _MOST_LEVELS)) + 1
+        longs, ints = np.empty(3 * places, np.int64), np.empty((2, places), np.int32)
+        return cls(cuts=longs[:places], columns=ints[0], tests=ints[1], nodes=longs[places:])
+
+
+@step
+def copy_crown(crown: Crown, trees: Trees, tree: int, n_rows: int) -> None:
+    """Copy as many levels as this many rows repay. A leaf stands for both of its children."""
+    root, nodes = trees.roots[tree], crown.nodes
+    depth = min(bit_length(n_rows) - 2, bit_length(trees.roots[tree + 1] - root) - 1, _MOST_LEVELS)
+    crown.depth = depth = depth if n_rows >= _FEWEST_ROWS else 0
+    nodes[2] = root
+    for place in range(2, (1 << depth) + 1):
+        here = nodes[place]
+        node = trees.nodes[here]
+        crown.cuts[place], crown.tests[place] = tile_key(node.cut), node.test
+        crown.columns[place] = node.test >> ROUTE_BITS
+        nodes[2 * place - 1] = here + node.left
+        nodes[2 * place] = here + node.left + (node.left != 0)
+    place = 2 << depth
+    while place > 1 << depth and trees.nodes[nodes[place]].left == 0:
+        place -= 1
+    crown.whole = depth > 0 and place == 1 << depth
+
+
+@inline
+def _down(crown: Crown, place: int, row: Longs, routed: bool) -> int:
+    return child(2 * place, crown.cuts[place], crown.tests[place], row[crown.columns[place]], routed)
+
+
+@inline
+def _four_down(crown: Crown, places: Four, rows: tuple[Longs, ...], routed: bool) -> Four:
+    return (
+        _down(crown, places[0], rows[0], routed),
+        _down(crown, places[1], rows[1], routed),
+        _down(crown, places[2], rows[2], routed),
+        _down(crown, places[3], rows[3], routed),
+    )
+
+
+@inline
+def _four_rows(tile: Tile, rows: Longs) -> tuple[Longs, ...]:
+    keys, stride = tile.keys, tile.stride
+    return (
+        keys[rows[0] * stride :],
+        keys[rows[1] * stride :],
+        keys[rows[2] * stride :],
+        keys[rows[3] * stride :],
+    )
+
+
+@inline
+def cross_crown(crown: Crown, tile: Tile, rows: Longs, count: int, out: Longs, routed: bool) -> None:
+    """The node at which each row comes out. Both buffers must be padded to a multiple of ABREAST."""
+    nodes, depth = crown.nodes, crown.depth
+    for i in range(0, count, ABREAST):
+        some, others = _four_rows(tile, rows[i:]), _four_rows(tile, rows[i + 4 :])
+        a = b = (2, 2, 2, 2)
+        for _ in range(depth):
+            a, b = _four_down(crown, a, some, routed), _four_down(crown, b, others, routed)
+        out[i], out[i + 1], out[i + 2], out[i + 3] = nodes[a[0]], nodes[a[1]], nodes[a[2]], nodes[a[3]]
+        out[i + 4], out[i + 5], out[i + 6], out[i + 7] = nodes[b[0]], nodes[b[1]], nodes[b[2]], nodes[b[3]]
