@@ -31,7 +31,7 @@ def test_large_juries_agree_with_their_members(kind):
     y = y if kind is RandomForestRegressor else np.digitize(y, [0, 2])
     model = kind(4, categorical_features=chosen, min_samples_leaf=2, random_state=0).fit(X, y)
     said = model.oob_.predictions if kind is RandomForestRegressor else model.oob_.probabilities
-    np.testing.assert_allclose(said, naive.jury_means(model, X))
+    np.testing.assert_allclose(said.reshape(len(X), -1), naive.jury_means(model, X))
 
 
 def test_reordering_rows_for_large_trees_changes_no_answer():

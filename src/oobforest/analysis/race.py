@@ -42,7 +42,7 @@ def _common_rows(candidates: list[Candidate]) -> tuple[Array, Truth, Array]:
     if len(rows) == 0:
         raise ValueError("No row has a jury under every candidate. Fit more members, or draw smaller bags.")
     units = number_units(None if training.bags.units is None else training.bags.units[rows], len(rows))
-    return rows, Truth.of(training.target, training.y, training.design.weights).take(rows), units
+    return rows, training.truth.take(rows), units
 
 
 def _final_losses(candidate: Candidate, rows: Array, truth: Truth) -> Array:

@@ -9,7 +9,7 @@ from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
 from oobforest.compiled.buffers import Array
-from oobforest.data.fingerprints import digest, match_rows
+from oobforest.data.fingerprints import digest, hash_rows, match_rows
 from oobforest.data.frames import as_table, is_frame, labels_of
 from oobforest.data.schema import Schema
 from oobforest.data.tables import RankedTable, Table, count_rows
@@ -111,12 +111,9 @@ def _find_rows(training: Training, seen: Any, values: Array) -> Array:
     if exact.min() >= 0 or not isinstance(table, RankedTable):
         return exact
     with np.errstate(over="ignore"):
-        tables = ((seen, values), (table.take(np.arange(table.n_rows)), training.y))
         rounded = match_rows(
-            *(
-                hash_cases(table.hash_like(rows.astype(np.float32)), y.astype(np.float32))
-                for rows, y in tables
-            )
+            hash_cases(hash_rows(seen, np.float32), values.astype(np.float32)),
+            hash_cases(table.rounded_hashes, training.y.astype(np.float32)),
         )
     return np.where(exact >= 0, exact, rounded)
 

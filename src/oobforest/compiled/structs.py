@@ -71,16 +71,21 @@ class _Field:
 
 @dataclass_transform(kw_only_default=True, eq_default=False)
 class Struct:
-    """Fields are numbers, which kernels may assign, or arrays and other structs, which they may not."""
+    """Fields are numbers, which kernels may assign, or arrays and other structs, which they may not.
 
+    A field that is a dict is for Python alone.
+    """
+
+    names: ClassVar[list[str]]
     fields: ClassVar[dict[str, _Field]]
     defaults: ClassVar[dict[str, Any]]
 
     def __init_subclass__(cls) -> None:
         hints = get_type_hints(cls, include_extras=True)
-        names = [name for name in hints if get_origin(hints[name]) is not ClassVar]
-        cls.defaults = {name: vars(cls)[name] for name in names if name in vars(cls)}
-        cls.fields = {name: _Field(name, index, hints[name]) for index, name in enumerate(names)}
+        cls.names = [name for name in hints if get_origin(hints[name]) is not ClassVar]
+        cls.defaults = {name: vars(cls)[name] for name in cls.names if name in vars(cls)}
+        shared = [name for name in cls.names if get_origin(hints[name]) is not dict]
+        cls.fields = {name: _Field(name, index, hints[name]) for index, name in enumerate(shared)}
         for name, field in cls.fields.items():
             setattr(cls, name, field)
 
@@ -89,11 +94,11 @@ class Struct:
         self._words = np.zeros(2 * len(self.fields) + 8, np.int64)
         self.address = self._words.ctypes.data
         values = self.defaults | values
-        for name in self.fields:
+        for name in self.names:
             setattr(self, name, values[name])
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in self.fields}
+        return {name: getattr(self, name) for name in self.names}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         Struct.__init__(self, **state)

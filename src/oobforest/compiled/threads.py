@@ -1,17 +1,17 @@
 """Running kernels on threads, in a way that Ctrl-C can stop."""
 
 import os
-import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Generic, TypeVar
+from typing import TypeVar
 
 import joblib
 from joblib.parallel import get_active_backend
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
+Scratch = TypeVar("Scratch")
 
 
 def count_threads(n_jobs: int | None) -> int:
@@ -65,14 +65,20 @@ def in_order(
             raise
 
 
-class PerThread(threading.local, Generic[Result]):
-    """Scratch space that each thread builds once."""
+def with_scratch(
+    work: Callable[[Task, Scratch], Result], build: Callable[[], Scratch], threads: int
+) -> Callable[[Task], Result]:
+    """Lend each running task its scratch space.
 
-    def __init__(self, build: Callable[[], Result]) -> None:
-        self._build = build
-        self._value: Result | None = None
+    The caller's thread builds it, because what other threads allocate is not reused once they have ended.
+    """
+    spare = [build() for _ in range(threads)]
 
-    def get(self) -> Result:
-        if self._value is None:
-            self._value = self._build()
-        return self._value
+    def run(task: Task) -> Result:
+        scratch = spare.pop()
+        try:
+            return work(task, scratch)
+        finally:
+            spare.append(scratch)
+
+    return run

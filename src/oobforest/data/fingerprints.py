@@ -6,40 +6,65 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from oobforest.compiled.buffers import Array
+from oobforest.compiled.bits import shift_right, wrapping_add, wrapping_multiply
+from oobforest.compiled.buffers import Array, Floats, Longs
+from oobforest.compiled.kernels import inline, kernel
 from oobforest.compiled.threads import slices
-from oobforest.data.keys import number_keys
+from oobforest.data.keys import cell_key
 
-_ODD = np.uint64(0x9E3779B97F4A7C15)
+_ODD = 0x9E3779B97F4A7C15 - 2**64
+
+
+@inline
+def _scrambled(word: int) -> int:
+    word = wrapping_multiply(word ^ shift_right(word, 32), _ODD)
+    word = wrapping_multiply(word ^ shift_right(word, 29), _ODD)
+    return word ^ shift_right(word, 32)
+
+
+@kernel
+def _scramble_all(words: Longs) -> None:
+    for i in range(len(words)):
+        words[i] = _scrambled(words[i])
 
 
 def scramble(words: Array) -> Array:
-    words = (words ^ (words >> np.uint64(32))) * _ODD
-    words = (words ^ (words >> np.uint64(29))) * _ODD
-    return words ^ (words >> np.uint64(32))
+    words = np.array(words, np.uint64, order="C")
+    _scramble_all(words.view(np.int64))
+    return words
 
 
-def _salts(columns: Array) -> Array:
-    return scramble(columns.astype(np.uint64) + np.uint64(1)) | np.uint64(1)
+@kernel
+def _hash_cells(values: Floats, salts: Longs, hashes: Longs) -> None:
+    """Each of `hashes` sums an equal run of cells. `salts` go round and round."""
+    run, first = len(values) // max(len(hashes), 1), 0
+    for row in range(len(hashes)):
+        cells, own, total = values[row * run :], salts[first:], 0
+        for i in range(run):
+            total = wrapping_add(total, wrapping_multiply(_scrambled(cell_key(cells[i], False)), own[i]))
+        hashes[row], first = total, first + run if first + run < len(salts) else 0
 
 
-def _hash_cells(values: Array, columns: Array) -> Array:
-    """Zero for a zero, so that a sparse table hashes as its dense twin does."""
-    return scramble(number_keys(values).view(np.uint64)) * _salts(columns)
+def hash_rows(matrix: Any, through: Any = None) -> Array:
+    """A 64-bit word for each row, after rounding it `through` a type.
 
-
-def hash_rows(matrix: Any) -> Array:
-    """A 64-bit word for each row."""
+    A zero adds nothing, so a sparse table hashes as its dense twin does.
+    """
     n_rows, n_columns = matrix.shape
+    salts = (scramble(np.arange(1, n_columns + 1)) | np.uint64(1)).view(np.int64)
+
+    def floats(cells: Array) -> Array:
+        with np.errstate(over="ignore"):
+            return np.ascontiguousarray(np.asarray(cells, through), float)
+
     if sparse.issparse(matrix):
-        running = np.concatenate(
-            [np.zeros(1, np.uint64), np.cumsum(_hash_cells(matrix.data, matrix.indices))]
-        )
-        return np.diff(running[matrix.indptr])
-    stretches = slices(n_rows, max(1, 2**15 // n_columns))
-    return np.concatenate(
-        [_hash_cells(matrix[s.start : s.stop], np.arange(n_columns)).sum(axis=1) for s in stretches]
-    )
+        cells = np.zeros(len(matrix.data) + 1, np.int64)
+        _hash_cells(floats(matrix.data), salts[matrix.indices], cells[1:])
+        return np.diff(cells.view(np.uint64).cumsum()[matrix.indptr])
+    hashes = np.empty(n_rows, np.int64)
+    for rows in slices(n_rows, max(1, 2**15 // n_columns)):
+        _hash_cells(floats(matrix[rows.start : rows.stop]), salts, hashes[rows.start : rows.stop])
+    return hashes.view(np.uint64)
 
 
 def hash_texts(items: Any) -> Array:

@@ -1,6 +1,6 @@
 """Turning a matrix into ranks."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,12 +10,13 @@ from oobforest.compiled.kernels import inline, kernel
 from oobforest.compiled.pile import Pile
 from oobforest.compiled.sorting import RADIX_COUNTS, radix_order
 from oobforest.compiled.structs import Struct
-from oobforest.compiled.threads import in_order, slices
+from oobforest.compiled.threads import in_order, slices, with_scratch
 from oobforest.data.errors import InfiniteCell
 from oobforest.data.keys import MISSING, cell_key, number_keys
 from oobforest.data.ranks import Ranks
+from oobforest.data.thinning import MANY_VALUES, thinned
 
-_CELLS_PER_TASK = 2**18
+_CELLS_PER_TASK = 2**17
 _ROWS_PER_BLOCK = 64
 _SLACK = 4  # ranks of every width are read and written four bytes at a time
 
@@ -113,56 +114,92 @@ def _transpose(columns: Bytes, ranks: Ranks) -> None:
                     target[row * stride] = source[row * width]
 
 
-def _rank_columns(matrix: Array, levels: Array, absent: Array | None) -> _Columns:
-    n_rows, n_columns = matrix.shape
-    cells = np.array(matrix.T, np.float64, order="C")
-    if absent is not None:
-        cells[:, absent] = np.nan
-    part = _Columns(
+class _Ranked(NamedTuple):
+    """Some columns, one after the other."""
+
+    packed: Array
+    widths: Array
+    keys: Array
+    key_counts: Array
+    marks: Array
+    mark_counts: Array
+
+
+def _scratch(n_rows: int, levels: Array, n_columns: int) -> _Columns:
+    return _Columns(
         n_rows=n_rows,
         levels=levels,
-        cells=cells.view(np.int64),
-        table=np.empty(max(2 * n_rows, levels.max() + 1, RADIX_COUNTS), np.int32),
+        cells=np.empty((n_columns, n_rows), np.int64),
+        table=np.empty(max(n_rows, levels.max() + 1, RADIX_COUNTS), np.int32),
         order=np.empty(2 * n_rows, np.int64),
-        keys=np.empty(cells.size + n_columns + levels.sum(), np.int64),
+        keys=np.empty(n_columns * (max(n_rows, levels.max()) + 1), np.int64),
         key_starts=np.zeros(n_columns + 1, np.int64),
         widths=np.empty(n_columns, np.int32),
-        packed=np.empty(4 * cells.size + _SLACK, np.uint8),
+        packed=np.empty(4 * n_columns * n_rows + _SLACK, np.uint8),
     )
+
+
+def _rank_columns(part: _Columns, matrix: Array, absent: Array | None, thin: bool) -> _Ranked:
+    n_rows, n_columns = matrix.shape
+    cells = part.cells[:n_columns].view(np.float64)
+    cells[:] = matrix.T
+    if absent is not None:
+        cells[:, absent] = np.nan
     if not _pack(part):
         raise InfiniteCell
-    part.cells = part.order = np.empty(0, np.int64)  # not needed while the part waits its turn
-    return part
+    widths, starts = part.widths[:n_columns].copy(), part.key_starts[: n_columns + 1]
+    packed, keys, counts = (
+        part.packed[: n_rows * int(widths.sum())].copy(),
+        part.keys[: starts[-1]],
+        np.diff(starts),
+    )
+    long = thin & (counts > MANY_VALUES) & (part.levels == 0)
+    if not long.any():
+        return _Ranked(packed, widths, keys.copy(), counts, counts[:0], 0 * counts)
+    kept = [
+        thinned(own, np.zeros(len(own), bool)) if is_long else (own, own[:0])
+        for own, is_long in zip(np.split(keys, starts[1:-1]), long, strict=True)
+    ]
+    (keys, counts), (marks, mark_counts) = (
+        (np.concatenate(pieces), np.array(list(map(len, pieces)))) for pieces in zip(*kept, strict=True)
+    )
+    return _Ranked(packed, widths, keys, counts, marks, mark_counts)
 
 
-def rank_table(matrix: Array, levels: Array, absent: Array | None, threads: int) -> Ranks:
-    """Rank a matrix of numbers and level positions. Rows marked `absent` leave no trace."""
+def _rank_all(matrix: Array, levels: Array, absent: Array | None, threads: int, thin: bool) -> _Ranked:
     n_rows, n_columns = matrix.shape
-    tasks = slices(n_columns, max(1, _CELLS_PER_TASK // n_rows))
+    tasks = slices(n_columns, max(1, _CELLS_PER_TASK // max(n_rows, int(levels.max()))))
+    threads = min(threads, len(tasks))
 
-    def work(task: range) -> _Columns:
-        return _rank_columns(matrix[:, task.start : task.stop], levels[task.start : task.stop], absent)
+    def rank(task: range, part: _Columns) -> _Ranked:
+        part.levels = levels[task.start : task.stop]
+        return _rank_columns(part, matrix[:, task.start : task.stop], absent, thin)
 
-    columns, keys = Pile(np.dtype(np.uint8)), Pile(np.dtype(np.int64))
-    widths, key_starts = np.empty(n_columns, np.int64), np.empty(n_columns + 1, np.int64)
-    for task, part in zip(tasks, in_order(work, tasks, min(threads, len(tasks))), strict=True):
-        widths[task.start : task.stop], key_starts[task.start : task.stop + 1] = (
-            part.widths,
-            keys.size + part.key_starts,
-        )
-        columns.add(part.packed[: n_rows * int(part.widths.sum())], task.stop / n_columns)
-        keys.add(part.keys[: part.key_starts[-1]], task.stop / n_columns)
+    work = with_scratch(rank, lambda: _scratch(n_rows, levels, len(tasks[0])), threads)
+    piles = [Pile() for _ in _Ranked._fields]
+    for task, ranked in zip(tasks, in_order(work, tasks, threads), strict=True):
+        for pile, piece in zip(piles, ranked, strict=True):
+            pile.add(piece, task.stop / n_columns)
+    return _Ranked(*(pile.array for pile in piles))
+
+
+def rank_table(matrix: Array, levels: Array, absent: Array | None, threads: int, thin: bool = False) -> Ranks:
+    """Rank a matrix of numbers and level positions. Rows marked `absent` leave no trace."""
+    ranked = _rank_all(matrix, levels, absent, threads, thin)
+    widths = ranked.widths.astype(np.int64)
     ranks = Ranks(
-        n_rows=n_rows,
+        n_rows=len(matrix),
         levels=levels,
-        keys=keys.array,
-        key_starts=key_starts,
-        packed=np.zeros(columns.size + _SLACK, np.uint8),
+        keys=ranked.keys,
+        key_starts=np.append(0, ranked.key_counts.cumsum()),
+        marks=ranked.marks,
+        mark_starts=np.append(0, ranked.mark_counts.cumsum()),
+        packed=np.zeros(len(ranked.packed) + _SLACK, np.uint8),
         stride=int(widths.sum()),
         offsets=(np.cumsum(widths) - widths).astype(np.int32),
         masks=np.minimum(256**widths - 1, 2**31 - 1).astype(np.int32),
     )
-    _transpose(columns.array, ranks)
+    _transpose(ranked.packed, ranks)
     return ranks
 
 
@@ -190,6 +227,7 @@ def rank_sparse(matrix: Any, absent: Array | None) -> Ranks:
         levels=np.zeros(n_columns, np.int32),
         keys=keys[fresh],
         key_starts=key_starts,
+        mark_starts=np.zeros_like(key_starts),
         cell_starts=matrix.indptr.astype(np.int64),
         cell_rows=matrix.indices.astype(np.int32),
         cell_ranks=ranks[:stored],

@@ -27,6 +27,9 @@ class Table:
     def take(self, positions: Array) -> Any:
         return take_rows(self.rows, positions)
 
+    def let_go(self) -> None:
+        """Drop any hold on the user's own table, as a fit ends."""
+
     def hash_like(self, rows: Any) -> Array:
         """Hashes of any rows, to compare with `hashes`."""
         if sparse.issparse(rows) or (isinstance(rows, np.ndarray) and rows.dtype.kind in "biuf"):
@@ -53,28 +56,58 @@ class Table:
 
 
 class RankedTable(Table):
+    """Given its `source`, a table thins its long columns, and reads them there until it is let go."""
+
     schema: Schema
 
-    def __init__(self, schema: Schema, matrix: Any, absent: Array | None, threads: int) -> None:
-        self.schema, self.n_rows = schema, matrix.shape[0]
+    def __init__(
+        self, schema: Schema, matrix: Any, absent: Array | None, threads: int, source: Any = None
+    ) -> None:
+        self.schema, self.n_rows, self.source = schema, matrix.shape[0], None
         try:
             if sparse.issparse(matrix):
                 self.rows = matrix.astype(float)
                 self.ranks = rank_sparse(self.rows, absent)
             else:
-                self.rows = self.ranks = rank_table(matrix, schema.level_counts(), absent, threads)
+                self.rows = self.ranks = rank_table(
+                    matrix, schema.level_counts(), absent, threads, source is not None
+                )
         except InfiniteCell:
             raise schema.infinity_error(matrix) from None
+        if len(self.ranks.marks):
+            self.source = source if is_frame(source) else matrix
+
+    def read_column(self, column: int) -> Array:
+        return self.schema.read_column(self.source, column).values
+
+    def let_go(self) -> None:
+        if self.source is not None:  # stand-ins would not hash as the values do
+            self.hashes, self.rounded_hashes = self._hash(None, np.float32)
+        self.source = None
 
     def take(self, positions: Array) -> Any:
         return values_of(self.rows, positions) if isinstance(self.rows, Ranks) else self.rows[positions]
 
     @cached_property
     def hashes(self) -> Array:
-        stretches = slices(
-            self.n_rows, 1 + 2**20 // self.schema.n_columns if isinstance(self.rows, Ranks) else self.n_rows
-        )
-        return np.concatenate([hash_rows(self.take(np.arange(s.start, s.stop))) for s in stretches])
+        return self._hash(None)[0]
+
+    @cached_property
+    def rounded_hashes(self) -> Array:
+        """Of the rows after a trip through float32."""
+        return self._hash(np.float32)[0]
+
+    def _hash(self, *types: Any) -> Array:
+        hashes = np.empty((len(types), self.n_rows), np.uint64)
+        size = 1 + 2**18 // self.schema.n_columns if isinstance(self.rows, Ranks) else self.n_rows
+        for rows in slices(self.n_rows, size):
+            span = slice(rows.start, rows.stop)
+            if self.source is None:
+                matrix = self.take(np.arange(rows.start, rows.stop))
+            else:
+                matrix = self.schema.encode(self.source[span]) if is_frame(self.source) else self.source[span]
+            hashes[:, span] = [hash_rows(matrix, through) for through in types]
+        return hashes
 
     def matrix(self, positions: Array) -> Any:
         return self.take(positions)

@@ -91,13 +91,18 @@ class Target:
         """From the mean of some votes."""
         if self.classes is None or self.width > 1:
             return means
-        return np.concatenate([1 - means, means][: self.channels], axis=1)
+        estimates = np.empty((len(means), self.channels))
+        estimates[:, 1:] = means
+        np.subtract(1, means, out=estimates[:, :1])
+        return estimates
 
     def split(self, estimates: Array) -> list[Array]:
         return [estimates] if self.outputs == 1 else np.split(estimates, self.starts[1:-1], axis=1)
 
     def likeliest(self, estimates: Array) -> Array:
         """Rows by outputs: the channel of the likeliest class."""
+        if self.outputs == 1:
+            return _argmax(estimates)[:, None]
         return np.column_stack([part.argmax(axis=1) for part in self.split(estimates)]) + self.starts[:-1]
 
     def probabilities(self, estimates: Array) -> Any:
@@ -105,7 +110,7 @@ class Target:
 
     def predictions(self, estimates: Array) -> Array:
         if self.classes is not None and self.outputs == 1:
-            return self.classes[0].take(estimates.argmax(axis=1))
+            return self.classes[0].take(_argmax(estimates))
         return self.decode(estimates if self.classes is None else self.likeliest(estimates))
 
     def decode(self, values: Array) -> Array:
@@ -114,6 +119,15 @@ class Target:
             same = len({classes.dtype.kind for classes in self.classes}) == 1
             values = np.concatenate(self.classes, dtype=None if same else object)[values.astype(np.intp)]
         return values[:, 0] if self.outputs == 1 else values
+
+
+def _argmax(estimates: Array) -> Array:
+    """NumPy's own is slow on rows of two."""
+    return (
+        (estimates[:, 1] > estimates[:, 0]).view(np.int8)
+        if estimates.shape[1] == 2
+        else estimates.argmax(axis=1)
+    )
 
 
 def _columns(y: Any) -> list[tuple[str, Any]]:

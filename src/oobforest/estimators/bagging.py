@@ -94,7 +94,9 @@ class Bagging(Ensemble, _Members):
             return self.estimator
         return DecisionTreeClassifier() if self._classifies else DecisionTreeRegressor()
 
-    def _learn_table(self, X: Any, read_design: Callable[[int], Design]) -> tuple[Table, Design]:
+    def _learn_table(
+        self, X: Any, read_design: Callable[[int], Design], for_one_fit: bool
+    ) -> tuple[Table, Design]:
         table = table_as_given(X)
         return table, read_design(table.n_rows)
 

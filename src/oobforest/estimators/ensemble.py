@@ -69,12 +69,9 @@ class Ensemble(Model):
             return self._fit_partitions(X, y, sample_weight, groups, time, client)
         if self.warm_start and self.__sklearn_is_fitted__():
             oob, mixed = self._resume(X, y, sample_weight, groups, time)
-        else:
-            oob, mixed = (
-                self._open(*self._read(X, y, sample_weight, groups, time), choose_seed(self.random_state)),
-                False,
-            )
-        return self._complete(oob, client, mixed)
+            return self._complete(oob, client, mixed)
+        rows = self._read(X, y, sample_weight, groups, time, for_one_fit=True)
+        return self._complete(self._open(*rows, choose_seed(self.random_state)), client)
 
     @property
     def oob_(self) -> OutOfBag:
@@ -103,7 +100,9 @@ class Ensemble(Model):
     ) -> Self:
         raise TypeError("Only forests fit on a Dask DataFrame. For bagging, compute() it and pass client=.")
 
-    def _learn_table(self, X: Any, read_design: Callable[[int], Design]) -> tuple[Table, Design]:
+    def _learn_table(
+        self, X: Any, read_design: Callable[[int], Design], for_one_fit: bool
+    ) -> tuple[Table, Design]:
         raise NotImplementedError
 
     def _empty_committee(self, table: Any, target: Target) -> Committee:
@@ -122,9 +121,11 @@ class Ensemble(Model):
             )
 
     def _read(
-        self, X: Any, y: Any, sample_weight: Any, groups: Any, time: Any
+        self, X: Any, y: Any, sample_weight: Any, groups: Any, time: Any, for_one_fit: bool = False
     ) -> tuple[Table, Target, Array, Design]:
-        table, design = self._learn_table(X, lambda n_rows: Design.read(n_rows, sample_weight, groups, time))
+        table, design = self._learn_table(
+            X, lambda n_rows: Design.read(n_rows, sample_weight, groups, time), for_one_fit
+        )
         return table, *Target.learn(y, table.n_rows, self._classifies), design
 
     def _open(self, table: Table, target: Target, y: Array, design: Design, seed: int) -> OutOfBag:
@@ -184,6 +185,7 @@ class Ensemble(Model):
                     self._add_members(oob, size, client, advance)
                 if len(sizes) > 1 and has_settled(oob):
                     break
+        oob.training.table.let_go()
         own_score = None
         if callable(self.oob_score):
             target = oob.committee.target

@@ -6,11 +6,12 @@ from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from oobforest.compiled.buffers import Array
+from oobforest.compiled.pile import Pile
 from oobforest.compiled.threads import count_threads, in_order, slices
 from oobforest.data.errors import InfiniteCell
 from oobforest.data.ranks import Ranks
@@ -28,6 +29,7 @@ from oobforest.trees.nursery import grow_trees, join
 from oobforest.trees.predict import collect_votes, leaves_reached
 from oobforest.trees.state import Rules
 from oobforest.trees.structure import TreeStructure
+from oobforest.trees.thresholds import place_thresholds
 from oobforest.trees.votes import Votes
 from oobforest.trees.walk import EVERYONE, Juries
 
@@ -92,21 +94,17 @@ class Forest(Committee):
         """A forest of this size that starts with these trees, and the juries of the new ones."""
         assert isinstance(training.table, RankedTable)
         job = Job(training.table.ranks, self.target.response(training.y), rules, training.bags)
-        members, pieces = range(len(self), size), []
-
-        def parts() -> Generator[Trees, None, None]:
-            if client is None:
-                work = job.grow(members, count_threads(self.n_jobs))
-            else:
-                work = spread_members(client, Job.grow_whole, job, members)
-            for part, bits in work:
-                pieces.append(bits)
-                advance(len(part))
-                yield part
-
-        with closing(parts()) as new:  # so that an interruption while joining stops the threads too
-            trees = join(itertools.chain([self.trees] if len(self) else [], new), size)
-        return Forest(self.schema, self.target, self.n_jobs, trees), np.concatenate(pieces)
+        members, threads = range(len(self), size), count_threads(self.n_jobs)
+        parts = (
+            job.grow(members, threads)
+            if client is None
+            else spread_members(client, Job.grow_whole, job, members)
+        )
+        trees, juries = _join_parts([self.trees] if len(self) else [], parts, size, advance)
+        if len(job.ranks.marks):
+            nodes = trees.part(members).nodes
+            place_thresholds(nodes, job.ranks, training.table.read_column, threads)
+        return Forest(self.schema, self.target, self.n_jobs, trees), juries
 
     def credit_on_juries(self, rows: Any, y: Array, juries: Juries, weightings: Array) -> Array:
         """Each column's debiased credit, under each weighting of the rows."""
@@ -133,6 +131,24 @@ class Forest(Committee):
         twin = copy.copy(self)  # trees never change
         twin.target, twin.views = copy.deepcopy(self.target, memo), []
         return twin
+
+
+def _join_parts(
+    earlier: list[Trees], parts: Iterator[tuple[Trees, Array]], size: int, advance: Callable[[int], None]
+) -> tuple[Trees, Array]:
+    """One forest, and the juries of its new trees."""
+    juries, n_new = Pile(), size - sum(map(len, earlier))
+
+    def new_trees() -> Generator[Trees, None, None]:
+        done = 0
+        for trees, bits in parts:
+            done += len(trees)
+            juries.add(bits.ravel(), done / n_new)
+            advance(len(trees))
+            yield trees
+
+    with closing(cast(Generator[Any, None, None], parts)):  # so that an interruption stops the threads too
+        return join(itertools.chain(earlier, new_trees()), size), juries.array.reshape(n_new, -1)
 
 
 def unpack_forest(
@@ -171,7 +187,4 @@ class Job:
             first += len(part)
 
     def grow_whole(self, members: range) -> tuple[Trees, Array]:
-        parts = grow_trees(self.ranks, self.response, self.rules, self.bags.draw, members, 1)
-        return join(parts, len(members)), np.concatenate(
-            [pack_juries(self.bags.draw(range(m, m + 1))) for m in members]
-        )
+        return _join_parts([], self.grow(members, 1), len(members), lambda amount: None)

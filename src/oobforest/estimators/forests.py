@@ -145,10 +145,13 @@ class ForestModel(Ensemble, TreeModel):
         fit_partitions(self, X, y, sample_weight, groups, time, client)
         return self
 
-    def _learn_table(self, X: Any, read_design: Callable[[int], Design]) -> tuple[RankedTable, Design]:
+    def _learn_table(
+        self, X: Any, read_design: Callable[[int], Design], for_one_fit: bool
+    ) -> tuple[RankedTable, Design]:
         schema, matrix = Schema.learn(X, self.categorical_features)
         design = read_design(matrix.shape[0])
-        return RankedTable(schema, matrix, design.absent, count_threads(self.n_jobs)), design
+        source = X if for_one_fit and self.splitter == "best" else None  # random cuts need every value
+        return RankedTable(schema, matrix, design.absent, count_threads(self.n_jobs), source), design
 
     def _empty_committee(self, table: RankedTable, target: Target) -> Forest:
         return Forest(table.schema, target, self.n_jobs)

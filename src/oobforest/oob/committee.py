@@ -13,6 +13,7 @@ from oobforest.data.schema import Schema
 from oobforest.data.tables import Table, count_rows
 from oobforest.data.targets import Target
 from oobforest.oob.calibrators import Calibrator
+from oobforest.oob.metrics import Truth
 from oobforest.sampling.bags import Bags, Recipe
 from oobforest.sampling.design import Design
 from oobforest.trees.votes import Votes
@@ -86,6 +87,10 @@ class Training:
     @cached_property
     def bags(self) -> Bags:
         return Bags(self.recipe, self.design, self.target, self.y, lambda: self.hashes)
+
+    @property
+    def truth(self) -> Truth:
+        return Truth.of(self.target, self.y, self.design.weights)
 
     @cached_property
     def centre(self) -> float:

@@ -8,7 +8,7 @@ import numpy as np
 from oobforest.compiled.buffers import Array
 from oobforest.oob import plots
 from oobforest.oob.committee import Committee, Training
-from oobforest.oob.metrics import Metric, Truth
+from oobforest.oob.metrics import Metric
 from oobforest.oob.results import Result
 from oobforest.trees.votes import Votes
 from oobforest.trees.walk import Juries
@@ -64,7 +64,7 @@ def trace(committee: Committee, training: Training, juries: Juries, metric: Metr
     sizes = np.arange(1, total + 1)
     if total * n * committee.target.channels * (1 if metric.loss else 10) > _CELLS_FOR_EVERY_SIZE:
         sizes = np.unique(np.geomspace(1, total, _SOME_SIZES).round().astype(int))
-    truth = Truth.of(committee.target, training.y, training.design.weights)
+    truth = training.truth
     judged, everyone = Votes.empty(n, committee.target.width), Votes.empty(n, committee.target.width)
 
     def score(votes: Votes, rows: Array) -> float:

@@ -238,9 +238,7 @@ class OutOfBag(Result):
         """The covered rows, which `judged`, `spreads` and `units` follow too."""
         if not self.covered.any():
             raise ValueError("No row has a jury. Fit more members, or draw smaller bags.")
-        return Truth.of(self.committee.target, self.training.y, self.training.design.weights).take(
-            self.covered
-        )
+        return self.training.truth.take(self._covered_rows)
 
     @property
     def estimates(self) -> Array:
@@ -254,7 +252,12 @@ class OutOfBag(Result):
 
     @property
     def judged(self) -> Array:
-        return self.estimates[self.covered]
+        return self.estimates[self._covered_rows]
+
+    @property
+    def _covered_rows(self) -> Any:
+        """As an index, which copies nothing if it is all of them."""
+        return slice(None) if self.votes.sizes.all() else self.covered
 
     @property
     def spreads(self) -> Array:
@@ -310,7 +313,7 @@ class OutOfBag(Result):
         rows = np.flatnonzero((first.sizes > 0) & (second.sizes > 0))
         if len(rows) < 2:
             return 0.0
-        truth = Truth.of(committee.target, self.training.y, self.training.design.weights).take(rows)
+        truth = self.training.truth.take(rows)
         scores = [metric(truth, committee.estimates(votes)[rows]) for votes in (whole, first, second)]
         gain = metric.sign * (scores[0] - (scores[1] + scores[2]) / 2)
         return float(np.nan_to_num(max(gain, 0.0)) * (1 - whole.sizes[rows].mean() / len(committee)))

@@ -58,7 +58,7 @@ class Bags:
                 raise ValueError(
                     "class_weight gives every row a weight of zero, so there is no row to learn from."
                 )
-        self.present = np.arange(self.n_rows) if weights is None else np.flatnonzero(weights)
+        self.present = np.arange(self.n_rows, dtype=np.int32) if weights is None else np.flatnonzero(weights)
         if weights is not None and np.ptp(weights[self.present]) == 0:
             weights = None
         self.units, self.held_out = design.groups, "rows"
@@ -78,7 +78,7 @@ class Bags:
         """Members by rows."""
         bags = np.full((len(members), self.n_rows), ASIDE, np.int32)
         if self.plan is not None:
-            scratch = np.empty(2 * self.n_rows + 2 * self.plan.n_classes, np.int32)
+            scratch = np.empty(len(self.plan.rows) + self.n_rows + 2 * self.plan.n_classes, np.int32)
             if not draw_bags(self.plan, members.start, Random(), scratch, bags):
                 raise ValueError(
                     "The sampler leaves nothing to train on. Draw more rows, "
@@ -119,7 +119,7 @@ class Bags:
         plan = Plan(
             seed=self.recipe.seed,
             n_rows=self.n_rows,
-            rows=rows.astype(np.int32),
+            rows=rows[: 0 if rows is self.present and len(rows) == self.n_rows else None].astype(np.int32),
             units=units,
             stratum_starts=starts,
             fraction=fraction,
@@ -127,7 +127,7 @@ class Bags:
             grouped=design.groups is not None,
         )
         if design.times is not None:
-            self._add_blocks(plan, design.times, as_series(y[rows], target.classes is not None))
+            self._add_blocks(plan, design.times, rows, as_series(y[rows], target.classes is not None))
         if isinstance(sampler, Balanced) and labels is not None:
             plan.classes, plan.n_classes = labels[rows], target.channels
             plan.thinned = JURY if self.units is None else ASIDE
@@ -163,12 +163,12 @@ class Bags:
             return draws / n_present, self.recipe.replace
         return (DRAWN_SHARE, False) if has_classes and not isinstance(sampler, Bootstrap) else (1.0, True)
 
-    def _add_blocks(self, plan: Plan, times: Array, series: Array) -> None:
+    def _add_blocks(self, plan: Plan, times: Array, rows: Array, series: Array) -> None:
         blocks, dated = (
             self.recipe.sampler if isinstance(self.recipe.sampler, Blocks) else Blocks(),
             self.design.dated,
         )
-        plan.times = times[plan.rows]
+        plan.times = times[rows]
         plan.length, plan.gap = choose_blocks(blocks.length, blocks.gap, plan.times, dated, series)
         words = f"time blocks (length {show_span(plan.length, dated)}, gap {show_span(plan.gap, dated)})"
         self.held_out = words if self.units is None else f"{self.held_out} and {words}"

@@ -21,7 +21,7 @@ class Plan(Struct):
 
     seed: int
     n_rows: int
-    rows: Ints  # those that are present, in the order in which they are drawn
+    rows: Ints  # those that are present, in the order in which they are drawn; empty for all, in order
     units: Ints  # of each row: its group or itself, numbered stratum after stratum
     stratum_starts: Ints
     fraction: float
@@ -43,11 +43,11 @@ class Plan(Struct):
 @kernel
 def draw_bags(plan: Plan, first_member: int, source: Random, scratch: Ints, bags: Ints) -> bool:
     """False if some member's bag stayed empty."""
-    n = len(plan.rows)
-    counts, tallies = scratch[:n], scratch[n:]
+    n, tallies = len(plan.units), scratch[len(plan.rows) :]
     for member in range(len(bags) // plan.n_rows):
         random.start(source, plan.seed, first_member + member, random.BAG_STREAM)
         bag, drawn, attempts = bags[member * plan.n_rows :], False, 0
+        counts = scratch[:n] if len(plan.rows) else bag[:n]
         while not drawn:
             attempts += 1
             if attempts > _ATTEMPTS:
@@ -64,8 +64,9 @@ def draw_bags(plan: Plan, first_member: int, source: Random, scratch: Ints, bags
                 _balance(plan, source, counts, tallies)
             if len(plan.chances) > 0:
                 _weigh(plan, source, counts)
-            for i in range(n):
+            for i in range(len(plan.rows)):
                 bag[plan.rows[i]] = counts[i]
+            for i in range(n):
                 drawn |= counts[i] > 0
     return True
 

@@ -5,15 +5,7 @@ import numpy as np
 from oobforest.compiled.buffers import Array
 from oobforest.data.keys import MISSING
 from oobforest.trees.anatomy import link
-from oobforest.trees.nodes import COUNT, COUNT_BITS, LEAF, NODE, ROUTE_BITS, ROUTES, Layout, Trees
-
-
-def _narrow(array: Array) -> Array:
-    """The smallest unsigned type that holds these numbers exactly, if any does."""
-    if len(array) == 0 or array.min() < 0 or array.max() >= 2**32:
-        return np.ascontiguousarray(array)
-    narrow = array.astype(np.min_scalar_type(int(array.max())))
-    return narrow if array.dtype.kind != "f" or np.array_equal(narrow, array) else np.ascontiguousarray(array)
+from oobforest.trees.nodes import COUNT, COUNT_BITS, LEAF, NODE, ROUTE_BITS, ROUTES, Layout, Trees, narrowed
 
 
 def pack_trees(trees: Trees) -> dict[str, Array]:
@@ -22,9 +14,9 @@ def pack_trees(trees: Trees) -> dict[str, Array]:
         name: getattr(trees, name)
         for name in ("roots", "channels", "amounts", "entry_starts", "orders", "gains")
     }
-    arrays |= {f"leaf_{name}": np.ascontiguousarray(trees.leaves[name]) for name in LEAF.names or ()}
+    arrays |= {f"leaf_{name}": field for name, field in trees.leaves.items()}
     arrays |= {"columns": tests >> ROUTE_BITS, "routes": tests & ROUTES}
-    return {name: _narrow(array) for name, array in arrays.items()} | {"cuts": np.ascontiguousarray(cuts)}
+    return {name: narrowed(array) for name, array in arrays.items()} | {"cuts": np.ascontiguousarray(cuts)}
 
 
 def unpack_trees(arrays: dict[str, Array], levels: Array, width: int) -> Trees:
@@ -34,11 +26,9 @@ def unpack_trees(arrays: dict[str, Array], levels: Array, width: int) -> Trees:
         columns.dtype.kind == routes.dtype.kind == "u" and columns.max() <= len(levels),
         "a split on no column",
     )
-    nodes, leaves = np.empty(len(columns), NODE), np.empty(len(arrays["leaf_weight"]), LEAF)
+    nodes = np.empty(len(columns), NODE)
     nodes["cut"], nodes["test"] = arrays["cuts"], columns.astype(np.uint32) << ROUTE_BITS | routes
     _require(routes.max() <= ROUTES and not np.any((columns == 0) & (routes > 0)), "a route from a leaf")
-    for name in LEAF.names or ():
-        leaves[name] = arrays[f"leaf_{name}"]
     kinds = {
         "roots": np.int64,
         "channels": np.int32,
@@ -51,7 +41,7 @@ def unpack_trees(arrays: dict[str, Array], levels: Array, width: int) -> Trees:
         layout=Layout.of(levels),
         width=width,
         nodes=nodes,
-        leaves=leaves,
+        leaves={name: np.array(arrays[f"leaf_{name}"]).ravel() for name in LEAF.names or ()},
         **{name: np.array(arrays[name], kind).ravel() for name, kind in kinds.items()},
     )
     _check(trees)
@@ -67,7 +57,7 @@ def _check(trees: Trees) -> None:
     _require(link(trees.nodes, trees.roots, np.empty(sizes.max() + 1, np.int32)), "nodes that form no tree")
     n_leaves = (len(trees.nodes) + len(trees)) // 2
     _require(
-        len(trees.leaves) == n_leaves and len(trees.gains) == n_leaves - len(trees),
+        set(map(len, trees.leaves.values())) == {n_leaves} and len(trees.gains) == n_leaves - len(trees),
         "the wrong number of leaves",
     )
     _require(len(trees.orders) == len(trees) * trees.layout.order_starts[-1], "the wrong number of levels")

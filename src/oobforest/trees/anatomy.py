@@ -19,11 +19,11 @@ def roll_up(nodes: Nodes, table: Floats) -> None:
 
 
 @kernel
-def _note_values(tree: Trees, centre: float, table: Floats) -> None:
+def _note_values(tree: Trees, weights: Floats, centre: float, table: Floats) -> None:
     span, leaf = tree.width + 2, 0
     for index in range(len(tree.nodes)):
         if tree.nodes[index].left == 0:
-            row, weight = table[index * span :], tree.leaves[leaf].weight
+            row, weight = table[index * span :], weights[leaf]
             add_leaf(tree, 0, tree.nodes[index].cut, 1.0, row[1:])
             for channel in range(1, span - 1):
                 row[channel] = (row[channel] - centre) * weight
@@ -34,7 +34,7 @@ def _note_values(tree: Trees, centre: float, table: Floats) -> None:
 def node_sums(tree: Trees, centre: float = 0.0) -> Array:
     """Per node of one tree: the bag's weight, its weighted sums about `centre`, and a spare column."""
     table = np.zeros((len(tree.nodes), tree.width + 2))
-    _note_values(tree, centre, table)
+    _note_values(tree, tree.leaves["weight"].astype(float), centre, table)
     roll_up(tree.nodes, table)
     return table
 

@@ -4,10 +4,11 @@ from typing import Any
 
 from oobforest.compiled.bits import float_to_bits, pick
 from oobforest.compiled.kernels import inline, step
-from oobforest.data.keys import key_number, number_key
+from oobforest.data.ranks import is_thinned
 from oobforest.trees.describe import describe
-from oobforest.trees.nodes import COUNT_BITS, ROUTE_BITS, Trees
+from oobforest.trees.nodes import COUNT_BITS, ROUTE_BITS, Leaves, Trees
 from oobforest.trees.state import ABSENT, Grower
+from oobforest.trees.thresholds import midway, pending
 
 _NEEDS_ENTRIES = -1
 
@@ -23,13 +24,13 @@ def leaf_value(g: Grower) -> int:
 
 
 @step
-def finish(g: Grower, out: Trees, tree: int) -> None:
+def finish(g: Grower, out: Trees, all_leaves: Leaves, tree: int) -> None:
     size, root = g.n_drafts, out.roots[tree]
     reordered = g.rules.cost_per_leaf > 0 or g.rules.max_leaves > 0
     if reordered:
         _prune(g)
         size = _order_depth_first(g)
-    nodes, gains, leaves = out.nodes[root:], out.gains[(root - tree) // 2 :], out.leaves[(root + tree) // 2 :]
+    nodes, gains, leaves = out.nodes[root:], out.gains[(root - tree) // 2 :], all_leaves[(root + tree) // 2 :]
     n_splits = 0
     for i in range(size):
         draft, node, leaf = g.drafts[g.sources[i] if reordered else i], nodes[i], leaves[i - n_splits]
@@ -51,15 +52,12 @@ def finish(g: Grower, out: Trees, tree: int) -> None:
 
 @inline
 def _threshold(g: Grower, draft: Any, split: bool) -> int:
-    """The key midway between the values on each side of a cut. Looked up here, the cache misses overlap."""
-    wanted = split & (draft.below != ABSENT)
-    first = g.ranks.key_starts[pick(wanted, (draft.test >> ROUTE_BITS) - 1, 0)] + 1
-    below, above = (
-        g.ranks.keys[pick(wanted, first + draft.below, 0)],
-        g.ranks.keys[pick(wanted, first + draft.above, 0)],
-    )
-    middle = number_key(key_number(below) / 2 + key_number(above) / 2)
-    return pick(wanted, min(max(middle, below + 1), above), draft.cut)
+    """Looked up here, and not as each node is split, so that the cache misses overlap."""
+    ranks, between = g.ranks, split & (draft.below != ABSENT)
+    column, below, above = pick(between, (draft.test >> ROUTE_BITS) - 1, 0), draft.below + 1, draft.above + 1
+    known, keys = between & (not is_thinned(ranks, column)), ranks.keys[ranks.key_starts[column] :]
+    middle = midway(keys[pick(known, below, 0)], keys[pick(known, above, 0)])
+    return pick(known, middle, pick(between, pending(below, above), draft.cut))
 
 
 @inline

@@ -9,14 +9,14 @@ from oobforest.trees.categories import order_many_levels
 from oobforest.trees.describe import describe
 from oobforest.trees.finish import finish, leaf_value
 from oobforest.trees.frontier import pop, push
-from oobforest.trees.nodes import ROUTE_BITS, Trees
+from oobforest.trees.nodes import ROUTE_BITS, Leaves, Trees
 from oobforest.trees.partition import part_rows
 from oobforest.trees.search import TIE, find_split
 from oobforest.trees.state import Grower
 
 
 @kernel
-def grow(g: Grower, bags: Ints, first_member: int, out: Trees) -> None:
+def grow(g: Grower, bags: Ints, first_member: int, out: Trees, leaves: Leaves) -> None:
     """Grow a tree on each of some bags, given as a count for every row of the table."""
     n = g.ranks.n_rows
     for tree in range(len(bags) // n):
@@ -31,7 +31,7 @@ def grow(g: Grower, bags: Ints, first_member: int, out: Trees) -> None:
         _open(g, 0, 0, size, 0)
         while g.n_frontier and (g.n_drafts + 1) // 2 != g.rules.max_leaves and not g.stop[0]:
             _add_children(g, pop(g))
-        finish(g, out, tree)
+        finish(g, out, leaves, tree)
 
 
 @inline

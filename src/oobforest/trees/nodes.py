@@ -24,6 +24,15 @@ COUNT_BITS = 24
 COUNT = 2**COUNT_BITS - 1
 
 
+def narrowed(array: Array) -> Array:
+    """In the smallest unsigned type that holds these numbers exactly, if any does."""
+    array = np.ascontiguousarray(array)
+    if len(array) == 0 or not 0 <= array.min() <= (top := array.max()) < 2**32:
+        return array
+    narrow = array.astype(np.min_scalar_type(int(top)), copy=False)
+    return narrow if array.dtype.kind != "f" or np.array_equal(narrow, array) else array
+
+
 class Layout(Struct):
     """Which columns are categories, and where a tree keeps its order of their levels."""
 
@@ -54,7 +63,7 @@ class Trees(Struct):
     entry_starts: Longs
     orders: Ints  # per tree and ordered column, each level's place from 1, or 0 if the bag lacked it
     gains: Floats  # per split, in node order: the drop in weighted impurity
-    leaves: Leaves  # per leaf, in node order
+    leaves: dict[str, Array]  # each field of LEAF, per leaf in node order, in as narrow a type as holds it
 
     def __len__(self) -> int:
         return len(self.roots) - 1
@@ -64,6 +73,7 @@ class Trees(Struct):
         first, last = members.start, members.stop
         roots, entries = self.roots[first : last + 1], self.entry_starts[first : last + 1]
         order_size = self.layout.order_starts[-1]
+        leaves = slice((roots[0] + first) // 2, (roots[-1] + last) // 2)
         return Trees(
             layout=self.layout,
             width=self.width,
@@ -75,5 +85,5 @@ class Trees(Struct):
             orders=self.orders[first * order_size : last * order_size],
             # A tree has one more leaf than it has splits.
             gains=self.gains[(roots[0] - first) // 2 : (roots[-1] - last) // 2],
-            leaves=self.leaves[(roots[0] + first) // 2 : (roots[-1] + last) // 2],
+            leaves={name: field[leaves] for name, field in self.leaves.items()},
         )

@@ -1,5 +1,6 @@
 """Growing many trees on threads, and joining them into one forest."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from queue import Empty, SimpleQueue
 
@@ -7,24 +8,24 @@ import numpy as np
 
 from oobforest.compiled.buffers import Array
 from oobforest.compiled.pile import Pile
-from oobforest.compiled.threads import PerThread, in_order, slices
+from oobforest.compiled.threads import in_order, slices, with_scratch
 from oobforest.data.limits import check_memory
 from oobforest.data.ranks import Ranks
 from oobforest.data.targets import Response
 from oobforest.trees.grow import grow
-from oobforest.trees.nodes import LEAF, NODE, Layout, Trees
-from oobforest.trees.state import Rules, new_grower
+from oobforest.trees.nodes import LEAF, NODE, Layout, Trees, narrowed
+from oobforest.trees.state import Grower, Rules, new_grower
 
 SHRINK = "Lower n_estimators or max_samples, or raise min_samples_leaf."
 _ROWS_PER_TASK = 2**15
 _WORK_FOR_THREADS = 150_000  # cells at the roots; less is done sooner than threads start
-_JOINED = ("nodes", "channels", "amounts", "orders", "gains", "leaves")
+_JOINED = ("nodes", "channels", "amounts", "orders", "gains")
 
 
-def _room(layout: Layout, response: Response, n_trees: int, bag_rows: int) -> Trees:
-    """Space for trees on bags that hold this many distinct rows between them."""
+def _room(layout: Layout, response: Response, n_trees: int, bag_rows: int) -> tuple[Trees, Array]:
+    """Space for the trees and leaves of bags that hold this many distinct rows between them."""
     entries = 0 if response.width == 1 else bag_rows * response.outputs + n_trees * response.classes
-    return Trees(
+    trees = Trees(
         layout=layout,
         width=response.width,
         nodes=np.empty(2 * bag_rows, NODE),
@@ -34,8 +35,9 @@ def _room(layout: Layout, response: Response, n_trees: int, bag_rows: int) -> Tr
         entry_starts=np.zeros(n_trees + 1, np.int64),
         orders=np.empty(n_trees * layout.order_starts[-1], np.int32),
         gains=np.empty(bag_rows),
-        leaves=np.empty(bag_rows, LEAF),
+        leaves={},
     )
+    return trees, np.empty(bag_rows, LEAF)
 
 
 def grow_trees(
@@ -51,20 +53,22 @@ def grow_trees(
     The memory of each part is used again as soon as the next is asked for.
     """
     layout, stop = Layout.of(ranks.levels), np.zeros(1, np.uint8)
-    growers = PerThread(lambda: new_grower(ranks, layout, response, rules, stop))
 
-    spare: SimpleQueue[Trees] = SimpleQueue()  # fresh memory costs a page fault every few hundred nodes
+    spare: SimpleQueue[tuple[Trees, Array]] = SimpleQueue()  # fresh memory costs page faults
 
-    def work(task: range) -> Trees:
+    def grow_some(task: range, grower: Grower) -> tuple[Trees, Array]:
         bags = draw(task)
         bag_rows = int(np.count_nonzero(bags > 0))
         try:
             room = spare.get_nowait()
         except Empty:
             room = None
-        if room is None or len(room.gains) < bag_rows:
+        if room is None or len(room[1]) < bag_rows:
             room = _room(layout, response, per_task, bag_rows + bag_rows // 8)
-        grow(growers.get(), bags, task.start, room)
+        trees, leaves = room
+        grow(grower, bags, task.start, trees, leaves)
+        filled = leaves[: (trees.roots[len(task)] + len(task)) // 2]
+        trees.leaves = {name: narrowed(filled[name]) for name in LEAF.names or ()}
         return room
 
     threads = threads if ranks.n_rows * rules.max_features * len(members) > _WORK_FOR_THREADS else 1
@@ -72,24 +76,32 @@ def grow_trees(
     n_tasks = -(-len(members) // (per_task * threads)) * threads  # as many for each thread
     tasks = slices(members.stop, -(-len(members) // n_tasks), members.start)
     cancel = (lambda: stop.fill(1)) if ranks.n_rows * rules.max_features > 2**16 else None
-    for task, room in zip(tasks, in_order(work, tasks, min(threads, len(tasks)), cancel), strict=True):
-        yield room.part(range(len(task)))
+    threads = min(threads, len(tasks))
+    work = with_scratch(grow_some, lambda: new_grower(ranks, layout, response, rules, stop), threads)
+    for task, room in zip(tasks, in_order(work, tasks, threads, cancel), strict=True):
+        yield room[0].part(range(len(task)))
         spare.put(room)
 
 
 def join(parts: Iterator[Trees], n_trees: int) -> Trees:
     """One forest from parts that hold `n_trees` between them."""
-    piles: dict[str, Pile] = {}
+    piles: dict[str, Pile] = defaultdict(Pile)
     roots, entry_starts = np.zeros((2, n_trees + 1), np.int64)
     done = size = 0
     for part in parts:
         roots[done : done + len(part) + 1] = roots[done] + part.roots
         entry_starts[done : done + len(part) + 1] = entry_starts[done] + part.entry_starts
         done += len(part)
-        size += sum(getattr(part, name).nbytes for name in _JOINED)
+        pieces = {name: getattr(part, name) for name in _JOINED} | part.leaves
+        size += sum(piece.nbytes for piece in pieces.values())
         check_memory(size / done * n_trees, f"A forest of {n_trees:,} trees", SHRINK)
-        for name in _JOINED:
-            piece = getattr(part, name)
-            piles.setdefault(name, Pile(piece.dtype)).add(piece, done / n_trees)
-    arrays = {name: pile.array for name, pile in piles.items()}
-    return Trees(layout=part.layout, width=part.width, roots=roots, entry_starts=entry_starts, **arrays)
+        for name, piece in pieces.items():
+            piles[name].add(piece, done / n_trees)
+    return Trees(
+        layout=part.layout,
+        width=part.width,
+        roots=roots,
+        entry_starts=entry_starts,
+        leaves={name: piles[name].array for name in part.leaves},
+        **{name: piles[name].array for name in _JOINED},
+    )

@@ -13,7 +13,7 @@ from oobforest.compiled.bits import pick
 from oobforest.compiled.buffers import Array, Bytes, Floats, Longs, prefetch
 from oobforest.compiled.kernels import inline, kernel
 from oobforest.compiled.structs import Struct
-from oobforest.compiled.threads import PerThread, in_order, slices
+from oobforest.compiled.threads import in_order, slices, with_scratch
 from oobforest.data.ranks import Ranks
 from oobforest.trees.nodes import ROUTE_BITS, Trees
 from oobforest.trees.tiles import Tile, apply_order, child, row_length, tile_key
@@ -129,10 +129,8 @@ def vote_changes(
         )
         return Tile.empty(trees.layout, 2 * capacity), Walkers.empty(0, _JURORS), detours
 
-    scratch = PerThread(build)
-
-    def work(stretch: range) -> Result:
-        tile, jury, detours = scratch.get()
+    def work(stretch: range, scratch: tuple[Tile, Walkers, _Detours]) -> Result:
+        tile, jury, detours = scratch
         tile.fill_with_twins(ranks, stretch, donors(stretch), set_of)
         detours.walkers.twin = len(stretch) * stride
         _add_changes(trees, juries, tile, jury, detours)
@@ -142,4 +140,4 @@ def vote_changes(
         detours.sums.fill(0)
         return reduce(changes)
 
-    return in_order(work, slices(ranks.n_rows, capacity), threads)
+    return in_order(with_scratch(work, build, threads), slices(ranks.n_rows, capacity), threads)

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from oobforest.compiled.buffers import Array
-from oobforest.compiled.threads import PerThread, count_threads, in_order, slices
+from oobforest.compiled.threads import count_threads, in_order, slices, with_scratch
 from oobforest.data.errors import InfiniteCell
 from oobforest.data.tables import count_rows
 from oobforest.trees.nodes import Trees
@@ -40,21 +40,21 @@ def _over_tiles(
     def build(capacity: int) -> tuple[Tile, Walkers]:
         return Tile.empty(trees.layout, capacity), Walkers.empty(capacity)
 
-    def run(stretch: range, tile: Tile, walkers: Walkers) -> None:
+    def run(stretch: range, scratch: tuple[Tile, Walkers]) -> None:
+        tile, walkers = scratch
         if not tile.fill(rows, stretch, order):
             raise InfiniteCell
         work(tile, walkers)
 
     n_rows = count_rows(rows)
     if n_rows <= 16:
-        run(range(n_rows), *build(n_rows))
+        run(range(n_rows), build(n_rows))
         return
     worthwhile = n_rows * len(trees) // _WALKS_PER_THREAD
     threads = min(count_threads(n_jobs), worthwhile) if worthwhile > 1 else 1
     n_tiles = -(-n_rows // (_tile_rows(trees) * threads)) * threads
     capacity = -(-n_rows // n_tiles)
-    scratch = PerThread(lambda: build(capacity))
-    for _ in in_order(lambda stretch: run(stretch, *scratch.get()), slices(n_rows, capacity), threads):
+    for _ in in_order(with_scratch(run, lambda: build(capacity), threads), slices(n_rows, capacity), threads):
         pass
 
 

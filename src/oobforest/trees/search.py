@@ -43,7 +43,7 @@ def find_split(g: Grower) -> bool:
     g.chance.state = g.random.state ^ _CHANCE
     drawn, any_varies, small = 0, False, node.size <= g.sweep_rows
     # Any column that parts two rows is perfect, so they try one at a time.
-    batch_size = 1 if node.size == 2 else LANES if small else BATCH
+    batch_size = 1 if node.size == 2 else LANES if small else min(BATCH, len(cuts.keys) // node.size - 1)
     while drawn < g.rules.max_features or (not any_varies and drawn < len(g.columns)):
         limit, count, categories, few_levels = max(g.rules.max_features, drawn + 1), 0, False, False
         while count < batch_size and drawn < limit:

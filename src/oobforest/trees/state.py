@@ -17,6 +17,7 @@ SQUARED, DEVIANCE, ABSOLUTE = 0, 1, 2
 
 BINS = 256  # bin number BINS holds the missing values
 BATCH = 32  # columns read in one pass over a node's rows
+_SHELVED = 2**18  # keys; a large node has fewer columns to a batch, so that they stay in cache
 MOST_SWEPT = 48  # rows in a node that is searched without bins
 MAX_CUTS = (MOST_SWEPT + 2) * LANES
 ABSENT = -1  # among a node's keys, a missing value
@@ -190,6 +191,11 @@ def _floats(size: int) -> Array:
     return room[-room.ctypes.data // 8 % LANES :]
 
 
+def _per_row(size: int, dtype: type) -> Array:
+    """Not cleared, so that what a fit never writes costs no memory."""
+    return np.empty(size + 2 * LANES, dtype)
+
+
 def _ints(size: int) -> Array:
     return np.zeros(size + LANES, np.int32)
 
@@ -201,7 +207,8 @@ _SET_BITS = np.argsort(
 
 def new_grower(ranks: Ranks, layout: Layout, response: Response, rules: Rules, stop: Array) -> Grower:
     n, n_columns = ranks.n_rows, len(ranks.levels)
-    entries = n * response.outputs
+    entries = 0 if response.width == 1 and rules.criterion == SQUARED else n * response.outputs
+    sorted_entries = entries if rules.criterion == ABSOLUTE else 0
     n_slots = max(response.classes, response.outputs) + LANES
     n_levels = max(int(ranks.levels.max()), FEW_LEVELS) + 1
     sweeps = ranks.stride and rules.criterion != ABSOLUTE and not rules.random_cuts
@@ -213,26 +220,26 @@ def new_grower(ranks: Ranks, layout: Layout, response: Response, rules: Rules, s
         stop=stop,
         random=Random(),
         chance=Random(),
-        cases=_floats(2 * n),
+        cases=_per_row(2 * n, float),
         sweep_rows=min(MOST_SWEPT, 8 + 4 * min(rules.max_features, LANES)) if sweeps else 0,
-        rows=_ints(n),
-        spill=_ints(n),
+        rows=_per_row(n, np.int32),
+        spill=_per_row(n, np.int32),
         columns=np.zeros(n_columns, np.int32),
         constant=_ints(2 * n_columns),
         drafts=np.empty(2 * n, DRAFT),
         bounds=_floats(4 * n if len(rules.directions) else 0),
-        frontier=_ints(n),
-        sources=_ints(2 * n),
+        frontier=_per_row(n, np.int32),
+        sources=_per_row(2 * n if rules.max_leaves or rules.cost_per_leaf else 0, np.int32),
         node=Node(
-            pairs=_floats(2 * n),
-            slots=_ints(entries),
-            amounts=_floats(entries),
+            pairs=_per_row(2 * n, float),
+            slots=_per_row(entries, np.int32),
+            amounts=_per_row(entries, float),
             totals=_floats(n_slots),
             values=_floats(n_slots),
             channels=_ints(n_slots),
             slot_of=np.full(n_slots, -1, np.int32),
-            targets=_floats(entries),
-            ascending=_ints(entries),
+            targets=_per_row(sorted_entries, float),
+            ascending=_per_row(sorted_entries, np.int32),
         ),
         cuts=Cuts(
             batch=_ints(BATCH),
@@ -240,7 +247,7 @@ def new_grower(ranks: Ranks, layout: Layout, response: Response, rules: Rules, s
             masks=_ints(0),
             few=_floats(0),
             directions=_floats(0),
-            keys=_ints((min(rules.max_features, BATCH) + 1) * n),
+            keys=_per_row(max(2 * n, min((min(rules.max_features, BATCH) + 1) * n, _SHELVED)), np.int32),
             places=_ints(0 if ranks.stride else n),
             labels=_floats(MAX_CUTS),
             gains=_floats(2 * MAX_CUTS),

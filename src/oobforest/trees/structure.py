@@ -29,7 +29,7 @@ class TreeStructure:
 
     def __init__(self, tree: Trees, target: Target) -> None:
         self._tree, self._target, self._splits = tree, target, tree.nodes["left"] > 0
-        self.node_count, self.n_leaves = len(tree.nodes), len(tree.leaves)
+        self.node_count, self.n_leaves = len(tree.nodes), len(tree.gains) + 1
         self.n_features, self.n_outputs = len(tree.layout.levels), target.outputs
         self.n_classes = _frozen(np.diff(target.starts))
         self.max_n_classes = int(self.n_classes.max())
@@ -103,7 +103,7 @@ class TreeStructure:
     def impurity(self) -> Array:
         leaves = self._tree.leaves
         return _frozen(
-            self._totals(leaves["weight"] * leaves["impurity"], self._tree.gains)
+            self._totals(leaves["weight"].astype(float) * leaves["impurity"], self._tree.gains)
             / self.weighted_n_node_samples
         )
 

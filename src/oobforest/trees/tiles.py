@@ -13,7 +13,7 @@ from oobforest.compiled.buffers import Array, Floats, Ints, Longs
 from oobforest.compiled.kernels import inline, kernel
 from oobforest.compiled.structs import Struct
 from oobforest.data.keys import MISSING, cell_key, number_keys
-from oobforest.data.ranks import Ranks, column_ranks, rank_at
+from oobforest.data.ranks import Ranks, column_ranks, key_of, rank_at
 from oobforest.trees.nodes import Layout, Trees
 
 _NONE = np.empty(0, np.int32)
@@ -99,7 +99,7 @@ def _encode(tile: Tile, matrix: Floats) -> bool:
 
 @kernel
 def _read_ranks(tile: Tile, ranks: Ranks, donors: Ints, set_of: Ints) -> None:
-    """Training rows get the very keys that their values would give."""
+    """Training rows get keys that every tree routes as it would their values."""
     first_row, n_rows = tile.first_row, tile.n_rows
     missing, filled = False, 2 * n_rows if len(donors) else n_rows
     for i in range(filled):
@@ -108,11 +108,11 @@ def _read_ranks(tile: Tile, ranks: Ranks, donors: Ints, set_of: Ints) -> None:
             row = first_row + i if i < n_rows else donors[(set_of[column + 1] - 1) * n_rows + i]
             rank = rank_at(column_ranks(ranks, column), row)
             missing |= rank == 0
-            cells[column] = ranks.key_starts[column] + rank
+            cells[column] = rank
     for i in range(filled):  # a loop of its own, in which many cache misses overlap
         cells = tile.keys[i * tile.stride + 1 :]
         for column in range(len(ranks.levels)):
-            cells[column] = tile_key(ranks.keys[cells[column]])
+            cells[column] = tile_key(key_of(ranks, column, cells[column]))
     _close(tile, filled, missing)
 
 
