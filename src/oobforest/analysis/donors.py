@@ -66,6 +66,7 @@ def line_up(
     matrix, is_category = dense(table.matrix(present)), categories_among(table.schema, columns)
     strength = association(*sample_of(table, present, columns))  # type: ignore[misc]
     scores, lines = _normal_scores(matrix), []
+    matrix = np.where(is_category | np.isnan(matrix), matrix, scores)  # only the order of numbers may matter
     for own in sets:
         others = np.setdiff1d(columns, own)
         others = others[np.argsort(-strength[own].max(axis=0)[others], stable=True)[:_PREDICTORS]]

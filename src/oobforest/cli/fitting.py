@@ -99,6 +99,7 @@ def deliver(
             results.audit,
             results.importance,
             study.y.name,
+            lambda rows: study.X[rows],
             study.lines.to_numpy(),
             notes,
         ).render().save(report)

@@ -111,6 +111,13 @@ def spread(typing: Any, number: Any) -> Any:
 
 
 @intrinsic
+def firsts_of_pairs(typing: Any, lanes: Any) -> Any:
+    """Each even lane, in itself and in the next."""
+    picks = [lane & -2 for lane in range(LANES)]
+    return _FLOATS(lanes), lambda context, builder, _, args: _shuffle(builder, args[0], picks)
+
+
+@intrinsic
 def where(typing: Any, mask: Any, yes: Any, no: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.select(

@@ -1,5 +1,6 @@
 """The rows that the page shows one by one."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -34,9 +35,12 @@ def _verdicts(oob: OutOfBag, rows: Array) -> list[list[str]]:
     ]
 
 
-def table_of(oob: OutOfBag, rows: Array, columns: list[int], numbers: Array) -> list[dict[str, Any]]:
-    table = oob.training.table
-    matrix = dense(table.matrix(rows)[:, columns]) if columns else np.empty((len(rows), 0))
+def worst_table(
+    oob: OutOfBag, take: Callable[[Array], Any], columns: list[int], numbers: Array
+) -> list[dict[str, Any]]:
+    """`take` gives rows of the user's table, since a model may hold only stand-ins for their values."""
+    table, rows = oob.training.table, worst_rows(oob)
+    matrix = dense(table.schema.encode(take(rows))[:, columns]) if table.schema else np.empty((len(rows), 0))
 
     def cell(column: int, value: float) -> str:
         assert table.schema is not None

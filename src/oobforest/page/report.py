@@ -22,9 +22,10 @@ from oobforest.analysis.ranking import Importance
 from oobforest.checks.audit import audit
 from oobforest.checks.findings import Audit
 from oobforest.compiled.buffers import Array
+from oobforest.data.frames import as_table, take_rows
 from oobforest.oob.outofbag import OutOfBag
 from oobforest.oob.results import figure, percent, plain
-from oobforest.page.explorer import grid_of, table_of, worst_rows
+from oobforest.page.explorer import grid_of, worst_table
 from oobforest.page.verdict import Verdict
 from oobforest.storage.files import replacing
 
@@ -70,16 +71,19 @@ def report(
     """
     findings, model = audit(model, X, y, groups=groups, time=time, metric=metric), unwrap(model)
     inner = model[-1] if hasattr(model, "steps") else model
-    if not inner.oob_.has_rows:
-        inner.oob_.attach(X if inner is model else model[:-1].transform(X), y)
-    name, oob = str(getattr(y, "name", None) or "the target"), inner.oob_
+    seen = X if inner is model else model[:-1].transform(X)
+    oob, name = inner.oob_, str(getattr(y, "name", None) or "the target")
+    if not oob.has_rows:
+        oob.attach(seen, y)
+    ranking, numbers = importance(inner, random_state=0), np.arange(len(oob.covered))
     page = Contents(
         oob,
         Verdict.of(oob, metric),
         findings,
-        importance(inner, random_state=0),
+        ranking,
         name,
-        np.arange(len(oob.covered)),
+        lambda rows: take_rows(as_table(seen), rows),
+        numbers,
     ).render()
     if path is not None:
         page.save(path)
@@ -93,6 +97,7 @@ class Contents:
     audit: Audit
     importance: Importance
     target_name: str
+    take: Callable[[Array], Any]  # some training rows, as the model was given them
     row_numbers: Array  # what the page calls each row
     notes: list[str] = field(default_factory=list)
 
@@ -124,7 +129,7 @@ class Contents:
                     [cells[place] for cells in ranking._columns().values()] for place in ranking.order[:15]
                 ],
                 worst_columns=[ranking.names[column] for column in top[:4]],
-                worst=table_of(oob, worst_rows(oob), top[:4], self.row_numbers),
+                worst=worst_table(oob, self.take, top[:4], self.row_numbers),
                 grid=grid_of(oob, self.row_numbers),
             )
         )

@@ -5,7 +5,7 @@ from typing import TypeAlias
 import numpy as np
 
 from oobforest.compiled.bits import bit_length
-from oobforest.compiled.buffers import Ints, Longs
+from oobforest.compiled.buffers import Ints, Longs, prefetch
 from oobforest.compiled.kernels import inline, step
 from oobforest.compiled.structs import Struct
 from oobforest.trees.nodes import ROUTE_BITS, Trees
@@ -14,6 +14,7 @@ from oobforest.trees.tiles import Tile, child, tile_key
 ABREAST = 8  # rows that go down together, so that none waits for its own last step
 _MOST_LEVELS = 11
 _FEWEST_ROWS = 128
+_CACHED_CELLS = 2**18  # the rows of a larger tile are fetched ahead
 Four: TypeAlias = tuple[int, int, int, int]
 
 
@@ -81,11 +82,20 @@ def _four_rows(tile: Tile, rows: Longs) -> tuple[Longs, ...]:
 
 
 @inline
+def _fetch_rows(tile: Tile, rows: Longs) -> None:
+    for i in range(len(rows)):
+        prefetch(tile.keys, rows[i] * tile.stride + 1)
+        prefetch(tile.keys, rows[i] * tile.stride + tile.stride - 1)
+
+
+@inline
 def cross_crown(crown: Crown, tile: Tile, rows: Longs, count: int, out: Longs, routed: bool) -> None:
     """The node at which each row comes out. Both buffers must be padded to a multiple of ABREAST."""
     nodes, depth = crown.nodes, crown.depth
     for i in range(0, count, ABREAST):
         some, others = _four_rows(tile, rows[i:]), _four_rows(tile, rows[i + 4 :])
+        if tile.n_rows * tile.stride > _CACHED_CELLS:
+            _fetch_rows(tile, rows[i + 2 * ABREAST : i + 3 * ABREAST])
         a = b = (2, 2, 2, 2)
         for _ in range(depth):
             a, b = _four_down(crown, a, some, routed), _four_down(crown, b, others, routed)

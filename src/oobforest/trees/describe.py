@@ -2,11 +2,14 @@
 
 import math
 
-from oobforest.compiled.buffers import Ints
+from oobforest.compiled.buffers import Floats, Ints
 from oobforest.compiled.kernels import inline, step
-from oobforest.compiled.lanes import LANES
+from oobforest.compiled.lanes import LANES, firsts_of_pairs, load, spread, store, where
+from oobforest.compiled.lanes import total as add_lanes
 from oobforest.compiled.sorting import sort_positions
 from oobforest.trees.state import ABSOLUTE, DEVIANCE, SQUARED, Grower
+
+_PAIRS = LANES // 2
 
 
 @inline
@@ -15,8 +18,9 @@ def describe(g: Grower, start: int, stop: int) -> None:
     rows, pairs, cases = g.rows[start:stop], node.pairs, g.cases[2 * start :]
     # Measuring from a target of the node keeps the precision of targets that lie far from zero.
     centre = cases[1]
-    weight = total = squares = 0.0
-    for i in range(len(rows)):
+    done = len(rows) & -_PAIRS if len(rows) >= 4 * _PAIRS else 0
+    weight, total, squares = _pair_up(g, cases[: 2 * done], centre) if done else (0.0, 0.0, 0.0)
+    for i in range(done, len(rows)):
         row_weight, deviation = cases[2 * i], cases[2 * i + 1] - centre
         pairs[2 * i], pairs[2 * i + 1] = row_weight, row_weight * deviation
         weight += row_weight
@@ -33,6 +37,23 @@ def describe(g: Grower, start: int, stop: int) -> None:
             _count_classes(g, rows)
         else:
             _sum_outputs(g, rows)
+
+
+@inline
+def _pair_up(g: Grower, cases: Floats, centre: float) -> tuple[float, float, float]:
+    """The loop of `describe`, several rows at a time."""
+    numbers = load(g.cuts.lane_numbers, 0)
+    is_target, sums, squares = numbers > firsts_of_pairs(numbers), spread(0), spread(0)
+    for j in range(0, len(cases), LANES):
+        deviations = where(is_target, load(cases, j) - centre, 1)
+        pairs = firsts_of_pairs(load(cases, j)) * deviations
+        store(g.node.pairs, j, pairs)
+        sums, squares = sums + pairs, squares + pairs * deviations
+    return (
+        add_lanes(where(is_target, 0, sums)),
+        add_lanes(where(is_target, sums, 0)),
+        add_lanes(where(is_target, squares, 0)),
+    )
 
 
 @step

@@ -1,14 +1,10 @@
 """From drafts to a finished tree: pruning, the order of the nodes, and the values of the leaves."""
 
-from typing import Any
-
 from oobforest.compiled.bits import float_to_bits, pick
 from oobforest.compiled.kernels import inline, step
-from oobforest.data.ranks import is_thinned
 from oobforest.trees.describe import describe
-from oobforest.trees.nodes import COUNT_BITS, ROUTE_BITS, Leaves, Trees
-from oobforest.trees.state import ABSENT, Grower
-from oobforest.trees.thresholds import midway, pending
+from oobforest.trees.nodes import COUNT_BITS, Leaves, Trees
+from oobforest.trees.state import Grower
 
 _NEEDS_ENTRIES = -1
 
@@ -35,7 +31,7 @@ def finish(g: Grower, out: Trees, all_leaves: Leaves, tree: int) -> None:
     for i in range(size):
         draft, node, leaf = g.drafts[g.sources[i] if reordered else i], nodes[i], leaves[i - n_splits]
         split = draft.left > 0
-        node.cut = pick(split, _threshold(g, draft, split), draft.value)
+        node.cut = pick(split, draft.cut, draft.value)
         node.left, node.test = pick(split, draft.left - i, 0), pick(split, draft.test, 0)
         # Written for every node, and kept only for the right kind: the kind is too hard to predict.
         gains[n_splits] = draft.gain
@@ -48,16 +44,6 @@ def finish(g: Grower, out: Trees, all_leaves: Leaves, tree: int) -> None:
     orders = g.levels.orders
     for i in range(len(orders)):
         out.orders[tree * len(orders) + i] = orders[i]
-
-
-@inline
-def _threshold(g: Grower, draft: Any, split: bool) -> int:
-    """Looked up here, and not as each node is split, so that the cache misses overlap."""
-    ranks, between = g.ranks, split & (draft.below != ABSENT)
-    column, below, above = pick(between, (draft.test >> ROUTE_BITS) - 1, 0), draft.below + 1, draft.above + 1
-    known, keys = between & (not is_thinned(ranks, column)), ranks.keys[ranks.key_starts[column] :]
-    middle = midway(keys[pick(known, below, 0)], keys[pick(known, above, 0)])
-    return pick(known, middle, pick(between, pending(below, above), draft.cut))
 
 
 @inline

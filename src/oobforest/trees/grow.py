@@ -13,6 +13,7 @@ from oobforest.trees.nodes import ROUTE_BITS, Leaves, Trees
 from oobforest.trees.partition import part_rows
 from oobforest.trees.search import TIE, find_split
 from oobforest.trees.state import Grower
+from oobforest.trees.thresholds import threshold
 
 
 @kernel
@@ -82,6 +83,8 @@ def _add_children(g: Grower, index: int) -> None:
         _bound_children(g, index)
     _open(g, left + 1, draft.middle, draft.stop, draft.depth + 1)
     _open(g, left, draft.start, draft.middle, draft.depth + 1)
+    if draft.between:  # only now, when the values have had time to reach the cache
+        draft.cut = threshold(g.ranks.keys[g.ranks.key_starts[(draft.test >> ROUTE_BITS) - 1] :], draft.cut)
     draft.test |= draft.unlearned * (g.drafts[left + 1].weight >= g.drafts[left].weight)
 
 

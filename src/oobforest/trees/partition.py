@@ -3,14 +3,15 @@
 from numba import int32, uint32
 
 from oobforest.compiled.bits import pick
-from oobforest.compiled.buffers import Ints
+from oobforest.compiled.buffers import Ints, prefetch
 from oobforest.compiled.kernels import inline, step
 from oobforest.compiled.lanes import load_pair, store
 from oobforest.data.keys import INFINITY
-from oobforest.data.ranks import column_ranks, rank_at
+from oobforest.data.ranks import column_ranks, is_thinned, rank_at
 from oobforest.trees.gather import shelf
 from oobforest.trees.nodes import FEW_LEVELS, ROUTE_BITS
 from oobforest.trees.state import ABSENT, UNSIGNED, Grower
+from oobforest.trees.thresholds import pending
 
 
 @inline
@@ -20,8 +21,7 @@ def part_rows(g: Grower, index: int) -> None:
     below, above, any_missing = _neighbours(keys, cut)
     routes, unlearned = int(any_missing & (not best.missing_left)), int(not any_missing)
     n_levels = g.layout.levels[best.column]
-    # `below` is left set only where `finish` must still look up the values that the cut lies between.
-    draft.below = draft.above = ABSENT
+    draft.between = False
     if 0 < n_levels <= FEW_LEVELS:
         routes, unlearned = _route_levels(g, keys, routes, unlearned)
         draft.cut = INFINITY
@@ -32,7 +32,10 @@ def part_rows(g: Grower, index: int) -> None:
     elif n_levels:
         draft.cut = (below + above + 1) // 2 + 1
     else:
-        draft.below, draft.above = below, above
+        draft.cut, draft.between = pending(below + 1, above + 1), not is_thinned(g.ranks, best.column)
+        values = g.ranks.keys[g.ranks.key_starts[best.column] + 1 :]
+        prefetch(values, below * draft.between)
+        prefetch(values, above * draft.between)
     draft.test, draft.unlearned, draft.gain = (
         (best.column + 1) << ROUTE_BITS | routes,
         unlearned,

@@ -17,7 +17,7 @@ SQUARED, DEVIANCE, ABSOLUTE = 0, 1, 2
 
 BINS = 256  # bin number BINS holds the missing values
 BATCH = 32  # columns read in one pass over a node's rows
-_SHELVED = 2**18  # keys; a large node has fewer columns to a batch, so that they stay in cache
+_SHELVED = 2**19  # keys; a large node has fewer columns to a batch, so that they stay in cache
 MOST_SWEPT = 48  # rows in a node that is searched without bins
 MAX_CUTS = (MOST_SWEPT + 2) * LANES
 ABSENT = -1  # among a node's keys, a missing value
@@ -25,11 +25,9 @@ UNSIGNED = 2**32 - 1  # `key & UNSIGNED` puts missing values last
 
 # A node while its tree grows. Its rows are rows[start:stop], and its right child's begin at `middle`.
 DRAFT = np.dtype(
-    [
-        (name, np.int32)
-        for name in ("start", "middle", "stop", "left", "depth", "test", "unlearned", "below", "above")
-    ]
+    [(name, np.int32) for name in ("start", "middle", "stop", "left", "depth", "test", "unlearned")]
     + [
+        ("between", np.bool_),  # whether `cut` is still the ranks of two values that are at hand
         ("impurity", np.float32),
         ("cut", np.int64),
         ("value", np.int64),

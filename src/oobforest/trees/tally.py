@@ -27,17 +27,22 @@ def tally(g: Grower, keys: Ints, stored: int) -> None:
     node, cuts = g.node, g.cuts
     cuts.shift = max(0, bit_length(cuts.high - cuts.low) - 8)
     slotted = not node.paired and g.rules.criterion != ABSOLUTE
+    # Each call is a copy of the loop that does only what its case needs.
     if stored < node.size:
         _fill_from_few(g, keys, stored, slotted)
+    elif slotted and node.size >= 2 * BINS and g.response.outputs == 1 < g.response.width and not g.counting:
+        _fill_classes(g, keys)
     elif slotted:
-        _fill_bins(g, keys, True, True)
+        _fill_bins(g, keys, True, True, g.counting)
+    elif g.counting:
+        _fill_bins(g, keys, False, False, True)
     elif node.size < 2 * BINS:
-        _fill_bins(g, keys, False, True)
+        _fill_bins(g, keys, False, True, False)
     else:  # it is quicker to look at every bin than to flag one for every row
-        _fill_bins(g, keys, False, False)
+        _fill_bins(g, keys, False, False, False)
     _accumulate(g)
     if g.counting:
-        _count_rows(g, keys, stored)
+        _accumulate_rows(g)
     for missing_left in range(0 if node.paired else 1 + cuts.missing):
         if slotted:
             _rate_slots(g, missing_left > 0)
@@ -51,25 +56,50 @@ def _slot_stride(g: Grower) -> int:
 
 
 @inline
-def _fill_bins(g: Grower, keys: Ints, slotted: bool, flagged: bool) -> None:
+def _note_places(g: Grower, keys: Ints, first: int) -> int:
+    """Twice the bin of some keys from `first` on, in a loop of its own that runs in vectors.
+
+    Says how many.
+    """
+    some, places = keys[first : first + len(g.histogram.places)], g.histogram.places
+    low, shift = g.cuts.low, g.cuts.shift
+    for i in range(len(some)):
+        places[i] = 2 * min(uint32(uint32(some[i] - low) >> (shift & 31)), uint32(BINS))
+    return len(some)
+
+
+@inline
+def _fill_classes(g: Grower, keys: Ints) -> None:
+    """In a large node it is quicker to add up a bin's weight from its classes than from its rows."""
+    histogram, cuts, stride = g.histogram, g.cuts, _slot_stride(g)
+    for first in range(0, len(keys), len(histogram.places)):
+        slots, amounts = g.node.slots[first:], g.node.amounts[first:]
+        for i in range(_note_places(g, keys, first)):
+            histogram.slots[histogram.places[i] * (stride >> 1) + slots[i]] += amounts[i]
+    n_bins = ((cuts.high - cuts.low) >> cuts.shift) + 1
+    for place in range(n_bins + cuts.missing):
+        b, weight = place if place < n_bins else BINS, spread(0)
+        for slot in range(0, stride, LANES):
+            weight += load(histogram.slots, b * stride + slot)
+        histogram.pairs[2 * b], histogram.flags[b] = total(weight), total(weight) > 0
+
+
+@inline
+def _fill_bins(g: Grower, keys: Ints, slotted: bool, flagged: bool, counting: bool) -> None:
     node, histogram, low, shift, stride = g.node, g.histogram, g.cuts.low, g.cuts.shift, _slot_stride(g)
     for first in range(0, len(keys), len(histogram.places)):
-        some, places, pairs = (
-            keys[first : first + len(histogram.places)],
-            histogram.places,
-            node.pairs[2 * first :],
-        )
-        for i in range(len(some)):  # apart from the next loop, so that it runs in vectors
-            places[i] = 2 * min(uint32(uint32(some[i] - low) >> (shift & 31)), uint32(BINS))
-        for i in range(len(some)):
-            place = places[i]
+        pairs = node.pairs[2 * first :]
+        for i in range(_note_places(g, keys, first)):
+            place = histogram.places[i]
             store(histogram.pairs, place, load_pair(histogram.pairs, place) + load_pair(pairs, 2 * i))
             if flagged:
                 histogram.flags[place >> 1] = 1
+            if counting:
+                histogram.rows[place >> 1] += 1
             if slotted:
                 histogram.slots[place * (stride >> 1) + node.slots[first + i]] += node.amounts[first + i]
     for b in range(0 if flagged else BINS):
-        histogram.flags[b] = histogram.pairs[2 * b] > 0
+        histogram.flags[b] = histogram.rows[b] > 0 if counting else histogram.pairs[2 * b] > 0
     for output in range(1, g.response.outputs if slotted else 0):
         slots, amounts = node.slots[output * len(keys) :], node.amounts[output * len(keys) :]
         for i in range(len(keys)):
@@ -82,11 +112,13 @@ def _fill_from_few(g: Grower, keys: Ints, stored: int, slotted: bool) -> None:
     node, histogram, stride = g.node, g.histogram, _slot_stride(g)
     zero = _bin(keys[stored], g.cuts.low, g.cuts.shift)
     histogram.pairs[2 * zero], histogram.pairs[2 * zero + 1], histogram.flags[zero] = node.weight, node.sum, 1
+    histogram.rows[zero] = g.counting * (node.size - stored)
     for slot in range(node.n_slots if slotted else 0):
         histogram.slots[zero * stride + slot] = node.totals[slot]
     for cell in range(stored):
         i, b = g.cuts.places[cell], _bin(keys[cell], g.cuts.low, g.cuts.shift)
         histogram.flags[b] = 1
+        histogram.rows[b] += g.counting
         for target, sign in ((zero, -1.0), (b, 1.0)):
             store(
                 histogram.pairs,
@@ -126,13 +158,9 @@ def _list_filled(g: Grower, last_bin: int) -> int:
     return count
 
 
-@step
-def _count_rows(g: Grower, keys: Ints, stored: int) -> None:
-    cuts, counts = g.cuts, g.histogram.rows
-    low, shift = cuts.low, cuts.shift
-    for i in range(len(keys)):
-        counts[_bin(keys[i], low, shift)] += 1 if i < stored else g.node.size - stored
-    rows = 0
+@inline
+def _accumulate_rows(g: Grower) -> None:
+    cuts, counts, rows = g.cuts, g.histogram.rows, 0
     for j in range(cuts.count):
         b = g.histogram.filled[j]
         rows += counts[b]

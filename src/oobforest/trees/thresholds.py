@@ -21,15 +21,16 @@ _RANK = 2**32 - 1
 
 
 @inline
-def midway(below: int, above: int) -> int:
-    """Of two keys. Neighbouring floats have nothing between them, and give the upper."""
-    return min(max(number_key(key_number(below) / 2 + key_number(above) / 2), below + 1), above)
+def pending(below: int, above: int) -> int:
+    """A cut between two ranks."""
+    return below << 32 | above
 
 
 @inline
-def pending(below: int, above: int) -> int:
-    """Of two ranks."""
-    return below << 32 | above
+def threshold(keys: Longs, cut: int) -> int:
+    """Of a pending cut, given its column's keys. Neighbouring floats give the upper one."""
+    below, above = keys[cut >> 32], keys[cut & _RANK]
+    return min(max(number_key(key_number(below) / 2 + key_number(above) / 2), below + 1), above)
 
 
 @kernel
@@ -44,11 +45,7 @@ def _place(nodes: Nodes, starts: Longs, keys: Longs, wanted: Bytes, scratch: Lon
         for i in range(count):
             node = nodes[found[i]]
             start, below, above = starts[node.test >> ROUTE_BITS], node.cut >> 32, node.cut & _RANK
-            node.cut, lows[i], spans[i] = (
-                midway(keys[start + below], keys[start + above]),
-                start + below,
-                above - below,
-            )
+            node.cut, lows[i], spans[i] = threshold(keys[start:], node.cut), start + below, above - below
         # Bisect for the first key at or above each threshold, all in step so that cache misses overlap.
         while count and len(wanted):
             left = 0
