@@ -161,3 +161,19 @@ def test_many_levels_do_not_leak_into_the_juries():
         model = RandomForestRegressor(categorical_features=[0], random_state=seed).fit(X[:200], y[:200])
         gaps.append(model.oob_score_ - model.score(X[200:], y[200:]))
     assert np.mean(gaps) < 0.05
+
+
+@pytest.mark.parametrize("n", [257, 505, 512, 1020, 1950, 2048])
+@pytest.mark.parametrize("odd", [0, 1, 3, -4, -2, -1])
+def test_a_large_node_can_cut_close_to_either_end(n, odd):
+    x = np.arange(float(n))
+    y = x <= odd if odd >= 0 else x >= n + odd
+    tree = DecisionTreeRegressor(max_depth=1).fit(np.append(x, np.nan)[:, None], np.append(y, 0)).tree_
+    assert tree.threshold[0] == (odd + 0.5 if odd >= 0 else n + odd - 0.5)
+
+
+@pytest.mark.parametrize("n", [257, 509, 1003, 1940, 3620, 4096])
+def test_a_large_node_has_at_least_128_cuts_to_choose_from(n):
+    x, stump = np.arange(float(n)), DecisionTreeRegressor(max_depth=1)
+    steps = {*range(1, 34), *range(1, n, max(1, n // 300)), *range(n - 33, n)}
+    assert len({stump.fit(x[:, None], x >= step).tree_.threshold[0] for step in steps}) >= 128

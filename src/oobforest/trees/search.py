@@ -22,6 +22,7 @@ from oobforest.compiled.lanes import (
 from oobforest.compiled.random import draw_next, uniform
 from oobforest.compiled.sorting import bisect
 from oobforest.data.keys import key_number, number_key
+from oobforest.trees.bins import last_key
 from oobforest.trees.categories import order_few_levels
 from oobforest.trees.gains import FORBIDDEN, rate_cuts
 from oobforest.trees.gather import expand, gather, gather_stored, shelf, shelf_of
@@ -114,7 +115,7 @@ def _try_bins(g: Grower, columns: Ints) -> bool:
             if not dense and g.rules.criterion != ABSOLUTE:
                 expand(g, keys, own)
             best.column, best.shelf, best.threshold = column, shelf_of(lane, taken), cuts.threshold
-            best.cut = cuts.low + ((int(label) + 1) << cuts.shift) - 1
+            best.cut = last_key(cuts, int(label))
     return any_varies
 
 

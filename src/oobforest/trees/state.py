@@ -102,7 +102,10 @@ class Cuts(Struct):
     low: int = 0
     high: int = 0
     missing: bool = False
-    shift: int = 0  # a cut with label b sends left the keys whose (key - low) >> shift is at most b
+    # A cut with label b sends left the keys whose bin is at most b.
+    shift: int = 0  # a bin is 2 ** shift keys wide
+    fine_shift: int = 0
+    finer: int = 0  # further bins at each end, each 2 ** fine_shift wide
     threshold: int = 0  # as a key, where it was drawn at random
     count: int = 0
     labels: Floats

@@ -1,31 +1,22 @@
 """Larger nodes: one column's rows counted into bins, and what lies to the left of each bin."""
 
-from numba import uint32
-
-from oobforest.compiled.bits import bit_count, bit_length, shift_right, wrapping_multiply
+from oobforest.compiled.bits import bit_count, shift_right, wrapping_multiply
 from oobforest.compiled.buffers import Ints, as_longs
 from oobforest.compiled.kernels import inline, step
 from oobforest.compiled.lanes import LANES, load, load_pair, smaller, spread, store, total, where
+from oobforest.trees.bins import bin_of, last_bin, lay_bins, note_bins
 from oobforest.trees.gains import slot_gain
-from oobforest.trees.state import ABSENT, ABSOLUTE, BINS, MAX_CUTS, UNSIGNED, Grower
+from oobforest.trees.state import ABSENT, ABSOLUTE, BINS, MAX_CUTS, Grower
 
 _EACH_BYTE = 0x0101010101010101
 _GATHER_BYTES = 0x0102040810204080  # a product with it has eight 0/1 bytes as its top eight bits
 
 
 @inline
-def _bin(key: int, low: int, shift: int) -> int:
-    return min(shift_right(key - low, shift) & UNSIGNED, BINS)  # ABSENT wraps round to a large number
-
-
-@inline
 def tally(g: Grower, keys: Ints, stored: int) -> None:
-    """Spread the node's own range of keys over the bins: coarse near the root, exact further down.
-
-    If fewer keys are `stored` than the node has rows, the next key stands for all the other rows.
-    """
+    """If fewer keys are `stored` than the node has rows, the next key stands for all the other rows."""
     node, cuts = g.node, g.cuts
-    cuts.shift = max(0, bit_length(cuts.high - cuts.low) - 8)
+    lay_bins(cuts, node.size)
     slotted = not node.paired and g.rules.criterion != ABSOLUTE
     # Each call is a copy of the loop that does only what its case needs.
     if stored < node.size:
@@ -56,27 +47,14 @@ def _slot_stride(g: Grower) -> int:
 
 
 @inline
-def _note_places(g: Grower, keys: Ints, first: int) -> int:
-    """Twice the bin of some keys from `first` on, in a loop of its own that runs in vectors.
-
-    Says how many.
-    """
-    some, places = keys[first : first + len(g.histogram.places)], g.histogram.places
-    low, shift = g.cuts.low, g.cuts.shift
-    for i in range(len(some)):
-        places[i] = 2 * min(uint32(uint32(some[i] - low) >> (shift & 31)), uint32(BINS))
-    return len(some)
-
-
-@inline
 def _fill_classes(g: Grower, keys: Ints) -> None:
     """In a large node it is quicker to add up a bin's weight from its classes than from its rows."""
     histogram, cuts, stride = g.histogram, g.cuts, _slot_stride(g)
     for first in range(0, len(keys), len(histogram.places)):
         slots, amounts = g.node.slots[first:], g.node.amounts[first:]
-        for i in range(_note_places(g, keys, first)):
+        for i in range(note_bins(g.cuts, keys[first:], histogram.places)):
             histogram.slots[histogram.places[i] * (stride >> 1) + slots[i]] += amounts[i]
-    n_bins = ((cuts.high - cuts.low) >> cuts.shift) + 1
+    n_bins = last_bin(cuts) + 1
     for place in range(n_bins + cuts.missing):
         b, weight = place if place < n_bins else BINS, spread(0)
         for slot in range(0, stride, LANES):
@@ -86,10 +64,10 @@ def _fill_classes(g: Grower, keys: Ints) -> None:
 
 @inline
 def _fill_bins(g: Grower, keys: Ints, slotted: bool, flagged: bool, counting: bool) -> None:
-    node, histogram, low, shift, stride = g.node, g.histogram, g.cuts.low, g.cuts.shift, _slot_stride(g)
+    node, histogram, stride = g.node, g.histogram, _slot_stride(g)
     for first in range(0, len(keys), len(histogram.places)):
         pairs = node.pairs[2 * first :]
-        for i in range(_note_places(g, keys, first)):
+        for i in range(note_bins(g.cuts, keys[first:], histogram.places)):
             place = histogram.places[i]
             store(histogram.pairs, place, load_pair(histogram.pairs, place) + load_pair(pairs, 2 * i))
             if flagged:
@@ -103,20 +81,20 @@ def _fill_bins(g: Grower, keys: Ints, slotted: bool, flagged: bool, counting: bo
     for output in range(1, g.response.outputs if slotted else 0):
         slots, amounts = node.slots[output * len(keys) :], node.amounts[output * len(keys) :]
         for i in range(len(keys)):
-            histogram.slots[_bin(keys[i], low, shift) * stride + slots[i]] += amounts[i]
+            histogram.slots[bin_of(g.cuts, keys[i]) * stride + slots[i]] += amounts[i]
 
 
 @step
 def _fill_from_few(g: Grower, keys: Ints, stored: int, slotted: bool) -> None:
     """Put the whole node in the bin of zero, and move the stored cells out of it."""
     node, histogram, stride = g.node, g.histogram, _slot_stride(g)
-    zero = _bin(keys[stored], g.cuts.low, g.cuts.shift)
+    zero = bin_of(g.cuts, keys[stored])
     histogram.pairs[2 * zero], histogram.pairs[2 * zero + 1], histogram.flags[zero] = node.weight, node.sum, 1
     histogram.rows[zero] = g.counting * (node.size - stored)
     for slot in range(node.n_slots if slotted else 0):
         histogram.slots[zero * stride + slot] = node.totals[slot]
     for cell in range(stored):
-        i, b = g.cuts.places[cell], _bin(keys[cell], g.cuts.low, g.cuts.shift)
+        i, b = g.cuts.places[cell], bin_of(g.cuts, keys[cell])
         histogram.flags[b] = 1
         histogram.rows[b] += g.counting
         for target, sign in ((zero, -1.0), (b, 1.0)):
@@ -132,7 +110,7 @@ def _fill_from_few(g: Grower, keys: Ints, stored: int, slotted: bool) -> None:
 @inline
 def _accumulate(g: Grower) -> None:
     cuts, pairs = g.cuts, g.histogram.pairs
-    count = cuts.count = _list_filled(g, (cuts.high - cuts.low) >> cuts.shift)
+    count = cuts.count = _list_filled(g)
     weight = whole = 0.0
     for j in range(count):
         b = g.histogram.filled[j]
@@ -147,10 +125,10 @@ def _accumulate(g: Grower) -> None:
 
 
 @inline
-def _list_filled(g: Grower, last_bin: int) -> int:
+def _list_filled(g: Grower) -> int:
     """List the flagged bins eight at a time, with no branch to mispredict, and clear their flags."""
     flags, count = as_longs(g.histogram.flags), 0
-    for word in range(last_bin // 8 + 1):
+    for word in range(last_bin(g.cuts) // 8 + 1):
         bits = shift_right(wrapping_multiply(flags[word], _GATHER_BYTES), 56)
         flags[word] = 0
         as_longs(g.histogram.filled[count:])[0] = g.histogram.set_bits[bits] | (word * _EACH_BYTE) << 3
@@ -213,7 +191,7 @@ def _rate_medians(g: Grower, keys: Ints, missing_left: bool) -> None:
             below, left_below = 0.0, spread(0)
             for place in range(n - 1):
                 i = ascending[place]
-                b = 0 if missing_left and keys[i] == ABSENT else _bin(keys[i], cuts.low, cuts.shift)
+                b = 0 if missing_left and keys[i] == ABSENT else bin_of(cuts, keys[i])
                 below += node.pairs[2 * i]
                 left_below += where(labels >= b, node.pairs[2 * i], 0)
                 right_below = below - left_below
