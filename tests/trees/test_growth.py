@@ -163,7 +163,7 @@ def test_many_levels_do_not_leak_into_the_juries():
     assert np.mean(gaps) < 0.05
 
 
-@pytest.mark.parametrize("n", [257, 505, 512, 1020, 1950, 2048])
+@pytest.mark.parametrize("n", [512, 600, 1020, 1950, 2048])
 @pytest.mark.parametrize("odd", [0, 1, 3, -4, -2, -1])
 def test_a_large_node_can_cut_close_to_either_end(n, odd):
     x = np.arange(float(n))

@@ -41,7 +41,8 @@ _HOURS = ["", " %H:%M:%S%.f", " %H:%M", " %H:%M:%S%.f%#z", " %H:%M%#z", " %I:%M 
 
 def without_gaps(text: pl.Series, gaps: list[str]) -> pl.Series:
     text = text.str.strip_chars()
-    return text.set(text.str.to_lowercase().is_in(gaps).fill_null(False), None)
+    is_gap = text.str.contains(f"(?i)^(?:{'|'.join(map(pl.escape_regex, gaps))})$").fill_null(False)
+    return text.set(is_gap, None) if is_gap.any() else text
 
 
 def read_numbers(text: pl.Series, decimal: str) -> pl.Series:

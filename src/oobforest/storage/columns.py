@@ -124,6 +124,11 @@ class Reading:
     def _narrow(self, batch: pl.DataFrame, name: str, styles: list[str], doubtful: dict[str, str]) -> None:
         kind = self.kinds[name]
         cells = self._cells(batch[name], kind)
+        if len(styles) > 1:  # the wrong style is slow to read, and a few cells mostly rule it out
+            few = cells.head(100)
+            styles[:] = [
+                style for style in styles if _READERS[kind](few, style).count() == few.count()
+            ] or styles
         readings = {style: _READERS[kind](cells, style) for style in styles}
         styles[:] = [style for style, values in readings.items() if values.count() == cells.count()]
         if not styles:

@@ -4,7 +4,7 @@ import itertools
 import re
 import unicodedata
 from collections.abc import Callable, Collection, Iterator
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import polars as pl
 
@@ -15,7 +15,7 @@ LINE = "\0line"
 
 _CELLS_PER_BATCH = 400_000
 _LOOK_AHEAD = 200
-_TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
+_TOTAL = r"(?i:(grand )?totals?:?|sum:?)"
 
 
 def tidy(name: str) -> str:
@@ -27,10 +27,11 @@ def _filled(cells: list[str]) -> int:
 
 
 class Grid:
-    def __init__(self, rows: Callable[[], Iterator[Row]], expected: Collection[str]) -> None:
+    def __init__(self, rows: Callable[[list[str]], Iterator[Any]], expected: Collection[str]) -> None:
+        """Once `rows` is told the columns, it may give a stretch of rows as a frame with a LINE column."""
         self._rows = rows
         self.keeps_blanks = False  # whether a row of empty cells inside the table counts as a row
-        top = list(itertools.islice((row for row in rows() if _filled(row[1])), _LOOK_AHEAD))
+        top = list(itertools.islice((row for row in rows([]) if _filled(row[1])), _LOOK_AHEAD))
         if not top:
             raise ValueError("The file is empty.")
         widths = [_filled(cells) for _, cells in top]
@@ -45,24 +46,48 @@ class Grid:
 
     def batches(self) -> Iterator[pl.DataFrame]:
         self.notes[:] = [f"Skipped {self._titles} row(s) above the header."] * bool(self._titles)
-        rows, size = self._body(), max(100, _CELLS_PER_BATCH // len(self.columns))
-        while batch := list(itertools.islice(rows, size)):
-            lines, cells = zip(*batch, strict=True)
-            frame = pl.DataFrame(dict(zip(self.columns, zip(*cells, strict=True), strict=True)))
-            yield frame.with_columns(pl.Series(LINE, lines))
+        size = max(100, _CELLS_PER_BATCH // len(self.columns))
+        for are_frames, parts in itertools.groupby(self._body(), lambda part: isinstance(part, pl.DataFrame)):
+            if are_frames:
+                yield from parts
+                continue
+            while batch := list(itertools.islice(parts, size)):
+                lines, cells = zip(*batch, strict=True)
+                frame = pl.DataFrame(dict(zip(self.columns, zip(*cells, strict=True), strict=True)))
+                yield frame.with_columns(pl.Series(LINE, lines))
 
-    def _body(self) -> Iterator[Row]:
+    def _parts(self) -> Iterator[Row | pl.DataFrame]:
+        """A frame stays whole only if it can hold no title, header, blank row or total."""
+        for part in self._rows(self.columns):
+            if isinstance(part, pl.DataFrame) and not self._is_all_data(part):
+                yield from ((row[-1], list(row[:-1])) for row in part.iter_rows())
+            else:
+                yield part
+
+    def _is_all_data(self, frame: pl.DataFrame) -> bool:
+        first = frame[:, 0].str.strip_chars()
+        if frame[LINE][0] <= self._header_line or first.str.contains(f"^(?:{_TOTAL})$").any():
+            return False
+        suspects = frame.filter((first == "") | (frame[:, 0] == self._header[0]))
+        return all(_filled(cells) and cells != self._header for *cells, _ in suspects.iter_rows())
+
+    def _body(self) -> Iterator[Any]:
         width = len(self.columns)
         doubtful: list[Row] = []  # footers, if nothing follows them
-        for line, cells in self._rows():
+        for part in self._parts():
+            if isinstance(part, pl.DataFrame):
+                yield from (self._squared(*row) for row in doubtful)
+                doubtful.clear()
+                yield part
+                continue
+            line, cells = part
             if line <= self._header_line or cells == self._header:  # files may be joined end to end
                 continue
             if not any(map(str.strip, cells)):
                 doubtful += [(line, [""] * width)] * (self.keeps_blanks and (len(cells) > 1 or width == 1))
                 continue
-            if (len(cells) == 1 < width and re.search(r"[^\W\d_]", cells[0])) or _TOTAL.fullmatch(
-                cells[0].strip()
-            ):
+            is_note = len(cells) == 1 < width and re.search(r"[^\W\d_]", cells[0])
+            if is_note or re.fullmatch(_TOTAL, cells[0].strip()):
                 doubtful.append((line, cells))
                 continue
             if doubtful:

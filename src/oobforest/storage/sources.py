@@ -2,7 +2,6 @@
 
 import csv
 import gzip
-import re
 import shutil
 import sys
 import tempfile
@@ -10,16 +9,17 @@ import zlib
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from oobforest.data.errors import listing, suggestion
-from oobforest.storage.grids import LINE, Grid, Row, tidy
+from oobforest.storage.delimited import SEPARATORS, read_rows, sniff_separator
+from oobforest.storage.grids import LINE, Grid
 
 _ENCODINGS = {"ascii": "UTF-8", "utf_8": "UTF-8", "utf_16": "UTF-16", "cp1252": "Windows-1252"}
-_SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 _SAMPLE = 2**16
 
 
@@ -123,47 +123,10 @@ def _text(path: Path, decoded: Path, expected: Collection[str]) -> Source:
         decoded.open("w", encoding="utf_8", newline="") as copy,
     ):
         shutil.copyfileobj(text, copy)
-    separator = _sniff_separator(decoded, expected)
-    csv.field_size_limit(2**24)
-
-    def rows() -> Iterator[Row]:
-        with decoded.open(encoding="utf_8", newline="") as file:
-            reader, line = csv.reader(file, delimiter=separator, skipinitialspace=True), 1
-            for cells in reader:
-                if reader.line_num - line > 20 or (reader.line_num > line and cells[-1].endswith("\n")):
-                    raise ValueError(f'Row {line} opens a quotation mark (") that is not closed.')
-                yield line, cells
-                line = reader.line_num + 1
-
-    grid = Grid(rows, expected)
-    return Source(
-        f"{_ENCODINGS[match.encoding]} text with {_SEPARATORS[separator]}",
-        grid.columns,
-        grid.batches,
-        grid,
-        separator,
-    )
-
-
-def _sniff_separator(path: Path, expected: Collection[str]) -> str:
-    """The sniffer starts at the header, since titles would mislead it."""
-    with path.open(encoding="utf_8") as file:
-        lines = [line for line in file.readlines(_SAMPLE) if line.strip()]
-    pieces = [re.split("[,;\t|]", line) for line in lines[:30]]
-    headers = [
-        place
-        for place, cells in enumerate(pieces)
-        if any(tidy(cell).strip('"') in expected for cell in cells)
-    ]
-    first = max(headers, key=lambda place: len(pieces[place]), default=0)
-    if not lines or (len(pieces[first]) == 1 and (headers or max(map(len, pieces)) == 1)):  # one column
-        return ","
-    try:
-        return csv.Sniffer().sniff("".join(lines[first:]), "".join(_SEPARATORS)).delimiter
-    except csv.Error as error:
-        raise ValueError(
-            "The rows differ in their number of cells, so the separator cannot be told. Look for a stray one."
-        ) from error
+    separator = sniff_separator(decoded, expected)
+    grid = Grid(partial(read_rows, decoded, separator), expected)
+    description = f"{_ENCODINGS[match.encoding]} text with {SEPARATORS[separator]}"
+    return Source(description, grid.columns, grid.batches, grid, separator)
 
 
 def _workbook(path: Path, expected: Collection[str], sheet: str | None) -> Source:
@@ -188,7 +151,7 @@ def _workbook(path: Path, expected: Collection[str], sheet: str | None) -> Sourc
             if likely
             else "The sheet is empty."
         )
-    grid = Grid(lambda: enumerate(map(list, sheets[likely[0]].iter_rows()), 1), expected)
+    grid = Grid(lambda _: enumerate(map(list, sheets[likely[0]].iter_rows()), 1), expected)
     return Source(f"sheet {likely[0]!r} of a workbook", grid.columns, grid.batches, grid)
 
 
