@@ -55,14 +55,21 @@ def is_thinned(ranks: Ranks, column: int) -> bool:
 
 
 @inline
-def key_of(ranks: Ranks, column: int, rank: int) -> int:
-    """A rank's key. Where that was dropped, a stand-in that sorts as it does, and lies no higher."""
-    if not is_thinned(ranks, column):
-        return ranks.keys[ranks.key_starts[column] + rank]
+def find_key(ranks: Ranks, column: int, rank: int) -> int:
+    """For `key_at`: where the last key kept up to a rank is, above six bits for how far back that is."""
+    if len(ranks.marks) == 0 or not is_thinned(ranks, column):
+        return (ranks.key_starts[column] + rank) << 6
     marks = ranks.marks[ranks.mark_starts[column] + 2 * (rank >> 6) :]
     up_to_here = marks[0] << (63 - (rank & 63))
-    last_kept = ranks.keys[ranks.key_starts[column] + marks[1] + bit_count(up_to_here) - 1]
-    return last_kept + 64 - bit_length(up_to_here)
+    return (ranks.key_starts[column] + marks[1] + bit_count(up_to_here) - 1) << 6 | 64 - bit_length(
+        up_to_here
+    )
+
+
+@inline
+def key_at(ranks: Ranks, found: int) -> int:
+    """A rank's key. Where that was dropped, a stand-in that sorts as it does, and lies no higher."""
+    return ranks.keys[found >> 6] + (found & 63)
 
 
 @kernel
@@ -71,7 +78,8 @@ def _read_values(ranks: Ranks, rows: Ints, out: Floats) -> None:
     for i in range(len(rows)):
         for column in range(n_columns):
             rank = rank_at(column_ranks(ranks, column), rows[i])
-            value = rank - 1.0 if ranks.levels[column] else key_number(key_of(ranks, column, rank))
+            key = key_at(ranks, find_key(ranks, column, rank))
+            value = rank - 1.0 if ranks.levels[column] else key_number(key)
             out[i * n_columns + column] = value if rank else np.nan
 
 

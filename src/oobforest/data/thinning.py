@@ -16,7 +16,7 @@ Kept = tuple[Array, Array]  # a column's keys and marks
 
 
 def thinned(keys: Array, wanted: Array) -> Kept:
-    """Keep the wanted keys, the first value, and one in every 64, which `key_of` counts on."""
+    """Keep the wanted keys, the first value, and one in every 64, which `find_key` counts on."""
     wanted[::64] = wanted[1] = True
     bits = np.packbits(wanted, bitorder="little")
     words = np.pad(bits, (0, -len(bits) % 8)).view("<u8")

@@ -11,6 +11,7 @@ import numpy as np
 from oobforest.compiled.buffers import Array
 from oobforest.compiled.threads import count_threads, in_order, slices, with_scratch
 from oobforest.data.errors import InfiniteCell
+from oobforest.data.ranks import Ranks
 from oobforest.data.tables import count_rows
 from oobforest.trees.nodes import Trees
 from oobforest.trees.tiles import Tile, row_length
@@ -50,7 +51,8 @@ def _over_tiles(
     if n_rows <= 16:
         run(range(n_rows), build(n_rows))
         return
-    worthwhile = n_rows * len(trees) // _WALKS_PER_THREAD
+    reading = len(trees.layout.levels) // 8 if isinstance(rows, Ranks) else 0  # in walks
+    worthwhile = n_rows * (len(trees) + reading) // _WALKS_PER_THREAD
     threads = min(count_threads(n_jobs), worthwhile) if worthwhile > 1 else 1
     n_tiles = -(-n_rows // (_tile_rows(trees) * threads)) * threads
     capacity = -(-n_rows // n_tiles)

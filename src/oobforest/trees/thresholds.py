@@ -52,7 +52,7 @@ def _place(nodes: Nodes, starts: Longs, keys: Longs, wanted: Bytes, scratch: Lon
             for i in range(count):
                 index, low, half = found[i], lows[i], spans[i] >> 1
                 low = pick(keys[low + half] < nodes[index].cut, low + half, low)
-                wanted[low + 1] |= half == 0
+                wanted[pick(half == 0, low + 1, 0)] = 1
                 found[left], lows[left], spans[left] = index, low, spans[i] - half
                 left += half > 0
             count = left

@@ -13,11 +13,12 @@ from oobforest.compiled.buffers import Array, Floats, Ints, Longs
 from oobforest.compiled.kernels import inline, kernel
 from oobforest.compiled.structs import Struct
 from oobforest.data.keys import MISSING, cell_key, number_keys
-from oobforest.data.ranks import Ranks, column_ranks, key_of, rank_at
+from oobforest.data.ranks import Ranks, column_ranks, find_key, key_at, rank_at
 from oobforest.trees.nodes import Layout, Trees
 
 _NONE = np.empty(0, np.int32)
 _SPARE_BIT = 32
+_CELLS_PER_BLOCK = 2**11
 
 
 @inline
@@ -102,17 +103,24 @@ def _read_ranks(tile: Tile, ranks: Ranks, donors: Ints, set_of: Ints) -> None:
     """Training rows get keys that every tree routes as it would their values."""
     first_row, n_rows = tile.first_row, tile.n_rows
     missing, filled = False, 2 * n_rows if len(donors) else n_rows
-    for i in range(filled):
-        cells = tile.keys[i * tile.stride + 1 :]
-        for column in range(len(ranks.levels)):
-            row = first_row + i if i < n_rows else donors[(set_of[column + 1] - 1) * n_rows + i]
-            rank = rank_at(column_ranks(ranks, column), row)
-            missing |= rank == 0
-            cells[column] = rank
-    for i in range(filled):  # a loop of its own, in which many cache misses overlap
-        cells = tile.keys[i * tile.stride + 1 :]
-        for column in range(len(ranks.levels)):
-            cells[column] = tile_key(key_of(ranks, column, cells[column]))
+    n_columns, size = len(ranks.levels), 1 + _CELLS_PER_BLOCK // tile.stride
+    for first in range(0, filled, size):
+        last = min(first + size, filled)
+        for i in range(first, last):
+            cells = tile.keys[i * tile.stride + 1 :]
+            for column in range(n_columns):
+                row = first_row + i if i < n_rows else donors[(set_of[column + 1] - 1) * n_rows + i]
+                cells[column] = rank_at(column_ranks(ranks, column), row)
+                missing |= cells[column] == 0
+        # Short loops of their own, in which many cache misses overlap.
+        for i in range(first, last):
+            cells = tile.keys[i * tile.stride + 1 :]
+            for column in range(n_columns):
+                cells[column] = find_key(ranks, column, cells[column])
+        for i in range(first, last):
+            cells = tile.keys[i * tile.stride + 1 :]
+            for column in range(n_columns):
+                cells[column] = tile_key(key_at(ranks, cells[column]))
     _close(tile, filled, missing)
 
 
