@@ -42,11 +42,8 @@ def interfaces():
     libraries = [name for name in peers.installed() if name in ("oobforest", "intelex", "scikit-learn")]
     print_header("table", "library", "fit (s)", "1 row (µs)", "100 rows (ms)", "100,000 rows (s)")
     for form, make in FORMS.items():
-        X, y, tests = (
-            make(workload.X[:40_000]),
-            workload.y[:40_000],
-            [make(workload.X[-n:]) for n in (1, 100, 100_000)],
-        )
+        X, y = make(workload.X[:40_000]), workload.y[:40_000]
+        tests = [make(workload.X[-n:]) for n in (1, 100, 100_000)]
         for library in libraries:
             fit, model = best_time(lambda: peers.forest(library, workload, 2).fit(X, y))
             one, hundred, many = (seconds(lambda: model.predict(rows)) for rows in tests)
@@ -194,8 +191,8 @@ def start():
         print_row(name, elapsed)
     print_row("oobforest --help", seconds(lambda: shell("-m", "oobforest", "--help")))
     code = (
-        "import numpy as n, oobforest as o; X = n.random.rand(10**6, "
-        "20); m = o.RandomForestRegressor(); print(flush=True); m.fit(X, X[:, 0])"
+        "import numpy as n, oobforest as o; X = n.random.rand(10**6, 20); "
+        "m = o.RandomForestRegressor(); print(flush=True); m.fit(X, X[:, 0])"
     )
     restore = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # noqa: E731
     with subprocess.Popen(
@@ -259,11 +256,9 @@ def dask():
     from distributed import Client
 
     workload = workloads.load("synthetic")
-    X, y, model = (
-        workload.X[: workload.n_train],
-        workload.y[: workload.n_train],
-        peers.forest("oobforest", workload, 2),
-    )
+    X = workload.X[: workload.n_train]
+    y = workload.y[: workload.n_train]
+    model = peers.forest("oobforest", workload, 2)
     print_header("fit", "seconds", "out-of-bag accuracy")
     print_row("synthetic, on two threads", seconds(lambda: model.fit(X, y), 4), model.oob_score_)
     with Client(
@@ -277,10 +272,8 @@ def dask():
         print_row(
             "synthetic, on the workers", seconds(lambda: model.fit(X, y, client=client), 12), model.oob_score_
         )
-        frame, model = (
-            dd.from_map(_partition, range(150), meta=_partition(0)[:0]),
-            oobforest.RandomForestClassifier(random_state=0),
-        )
+        frame = dd.from_map(_partition, range(150), meta=_partition(0)[:0])
+        model = oobforest.RandomForestClassifier(random_state=0)
         print_row(
             "2.4 GB in 150 partitions",
             seconds(lambda: model.fit(frame.drop(columns="y"), frame["y"], client=client), 0),

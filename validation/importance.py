@@ -17,10 +17,8 @@ def results(kind, make, n):
 
 
 def main():
-    clinic, null = (
-        results(RandomForestClassifier, samples.clinic, 200),
-        results(RandomForestClassifier, samples.strobl, 300),
-    )
+    clinic = results(RandomForestClassifier, samples.clinic, 200)
+    null = results(RandomForestClassifier, samples.strobl, 300)
     numbers = results(RandomForestRegressor, lambda seed: samples.linear(200, 6, seed), 200)
     print_header("share of data sets in which the interval lies above 0", *METHODS)
     print_row("clinic: smoker", *(float(np.mean(own[:, 1, 0] > 0)) for own in clinic))

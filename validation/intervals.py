@@ -36,15 +36,11 @@ def trial(draw, fresh, seed):
     classify = y.dtype == bool
     model = RandomForestClassifier(TREES) if classify else RandomForestRegressor(TREES, max_features=1 / 3)
     model.set_params(random_state=seed).fit(X, y, groups=groups)
-    truth, losses = (
-        np.mean((model.predict(new_X) * 1.0 - new_y) ** 2),
-        (model.oob_.predictions * 1.0 - y) ** 2,
-    )
+    truth = np.mean((model.predict(new_X) * 1.0 - new_y) ** 2)
+    losses = (model.oob_.predictions * 1.0 - y) ** 2
     losses = losses if groups is None else np.bincount(groups, losses) / np.bincount(groups)
-    (low, high), naive = (
-        model.oob_.interval("error" if classify else "mse"),
-        1.96 * losses.std(ddof=1) / np.sqrt(len(losses)),
-    )
+    (low, high) = model.oob_.interval("error" if classify else "mse")
+    naive = 1.96 * losses.std(ddof=1) / np.sqrt(len(losses))
     return abs(losses.mean() - truth) <= naive, low <= truth <= high, (high - low) / (2 * naive)
 
 

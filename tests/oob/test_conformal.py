@@ -67,3 +67,16 @@ def test_a_level_out_of_reach_is_refused(level, message):
     X, y = samples.linear(30)
     with pytest.raises(ValueError, match=message):
         RandomForestRegressor().fit(X, y).predict_interval(X, level)
+
+
+def test_intervals_for_counts_stay_at_or_above_zero():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(900, 2))
+    y = rng.poisson(np.exp(X[:, 0] - 1))
+    bounds = (
+        RandomForestRegressor(criterion="poisson", random_state=0)
+        .fit(X[:600], y[:600])
+        .predict_interval(X[600:])
+    )
+    assert bounds.min() == 0
+    assert np.mean((bounds[:, 0] <= y[600:]) & (y[600:] <= bounds[:, 1])) == pytest.approx(0.9, abs=0.05)

@@ -26,10 +26,8 @@ def conditional_loss(
     """
     lines = donors.line_up(trial.table, trial.present, sets, random, trial.committee.n_jobs)
     swaps = [lambda: donors.neighbours(lines, trial.table.n_rows, random)]
-    halves, target = (
-        with_bounds(score_drops(trial, metric, sets, swaps * n_repeats), _WIDER) / 2,
-        trial.truth.target,
-    )
+    halves = with_bounds(score_drops(trial, metric, sets, swaps * n_repeats), _WIDER) / 2
+    target = trial.truth.target
     if metric.name not in ("mse", "brier", "r2"):
         return halves
     unmoved = Truth(target, np.nan_to_num(trial.committee.estimates(trial.votes)), trial.truth.weights)

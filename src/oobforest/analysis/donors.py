@@ -61,7 +61,7 @@ def line_up(
     if len(columns) > MOST_COLUMNS:
         raise ValueError(
             f"Conditional importance takes at most {MOST_COLUMNS:,} columns. "
-            f"Use method='permutation' to pick some."
+            "Use method='permutation' to pick some."
         )
     matrix, is_category = dense(table.matrix(present)), categories_among(table.schema, columns)
     strength = association(*sample_of(table, present, columns))  # type: ignore[misc]

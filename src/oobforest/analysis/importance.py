@@ -71,15 +71,11 @@ def importance(
     sets = list(named.values())
     shares = _add_up(impurity_shares(committee.trees), sets) if isinstance(committee, Forest) else None
     if method == "impurity" and shares is not None:
-        values, measure, rows = (
-            shares.mean(axis=0),
-            getattr(model, "criterion", ""),
-            "the bags alone; intervals span 95% of the trees",
-        )
-        low, high = (
-            np.minimum(np.quantile(shares, 0.025, axis=0), values),
-            np.maximum(np.quantile(shares, 0.975, axis=0), values),
-        )
+        values = shares.mean(axis=0)
+        measure = getattr(model, "criterion", "")
+        rows = "the bags alone; intervals span 95% of the trees"
+        low = np.minimum(np.quantile(shares, 0.025, axis=0), values)
+        high = np.maximum(np.quantile(shares, 0.975, axis=0), values)
     else:
         assert trial is not None
         found = find_metric(squared_loss(committee.target) if metric is None else metric, committee.target)
@@ -147,13 +143,7 @@ def _choose_trial(
 
 
 def _permuted(
-    model: Any,
-    trial: Trial,
-    own_rows: bool,
-    metric: Any,
-    sets: list[list[int]],
-    n_repeats: int,
-    seed: int,
+    model: Any, trial: Trial, own_rows: bool, metric: Any, sets: list[list[int]], n_repeats: int, seed: int
 ) -> Array:
     random, n_rows = np.random.default_rng(seed), trial.table.n_rows
     if own_rows and metric.loss is not None and hasattr(model.oob_, "partitions"):

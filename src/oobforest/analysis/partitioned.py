@@ -8,9 +8,9 @@ from oobforest.analysis.permutation import drops_from_rises, loss_rises
 from oobforest.analysis.trials import Trial
 from oobforest.compiled.buffers import Array
 from oobforest.data.tables import RankedTable
+from oobforest.estimators.dask.judging import truth_of
+from oobforest.estimators.dask.partitions import Piece, Pools
 from oobforest.estimators.forest_committee import Forest
-from oobforest.estimators.partitioned import on_one_thread, truth_of
-from oobforest.estimators.partitions import Piece, Pools
 from oobforest.oob.metrics import Metric
 from oobforest.trees.walk import Juries
 
@@ -31,10 +31,8 @@ def _rises(
     metric, sets, n_repeats, seed, variances = request
     random = np.random.default_rng([seed, int(piece.row_keys[0])])
     both = Piece.join([piece, sample._replace(weights=0 * sample.weights)])
-    table, juries = (
-        RankedTable(forest.schema, both.matrix, None, 1),
-        Juries.of(pools.juries(both, len(forest))),
-    )
+    table = RankedTable(forest.schema, both.matrix, None, 1)
+    juries = Juries.of(pools.juries(both, len(forest)))
     votes, folds = forest.poll(table.rows, juries), (both.unit_keys % np.uint64(_FOLDS)).astype(np.intp)
     truth = truth_of(both, forest.target, both.weights * (votes.sizes > 0), variances)
     trial = Trial(forest, table, juries, votes, truth, None, np.flatnonzero(both.weights), "")
@@ -56,7 +54,7 @@ def drops_over_partitions(
     tasks = parts.map(
         _rises,
         sum,
-        on_one_thread(oob.committee),
+        oob.committee.on_one_thread(),
         oob.pools,
         donors,
         (metric, sets, n_repeats, seed, parts.variances),

@@ -50,9 +50,7 @@ def perturb(
             after = Votes(
                 sums=votes.sums.take(changes.rows, axis=0) + changes.sums, sizes=votes.sizes[changes.rows]
             )
-            if (
-                committee.target.classes is not None
-            ):  # rounding must not break a tie, or leave a share below 0
+            if committee.target.classes is not None:  # rounding must not break a tie, or go below 0
                 after.sums = np.maximum(after.sums.round(10), 0)
             return reduce(changes.rows, changes.sets, committee.estimates(after))
 

@@ -35,10 +35,8 @@ class Candidate:
 
 def _common_rows(candidates: list[Candidate]) -> tuple[Array, Truth, Array]:
     """The rows that every candidate covers, their truth, and their units."""
-    rows, training = (
-        np.flatnonzero(np.all([c.oob.covered for c in candidates], axis=0)),
-        candidates[0].oob.training,
-    )
+    rows = np.flatnonzero(np.all([c.oob.covered for c in candidates], axis=0))
+    training = candidates[0].oob.training
     if len(rows) == 0:
         raise ValueError("No row has a jury under every candidate. Fit more members, or draw smaller bags.")
     units = number_units(None if training.bags.units is None else training.bags.units[rows], len(rows))
@@ -111,7 +109,6 @@ def honest_score(finalists: list[Candidate], metric: Metric, seed: int) -> float
     left_out = scores((counts == 0).astype(int))
     # Measured from the actual winner on the same rows, so that the draws' own noise cancels.
     luck = metric.sign * np.nanmean(left_out[:, 0] - left_out[np.arange(len(winners)), winners])
-    behind = max(
-        metric.sign * (finalists[0].score - c.score) for c in finalists
-    )  # no pick is worse than the worst
+    # No pick is worse than the worst.
+    behind = max(metric.sign * (finalists[0].score - c.score) for c in finalists)
     return finalists[0].score - metric.sign * float(np.clip(np.nan_to_num(luck), 0, behind))

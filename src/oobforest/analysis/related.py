@@ -45,11 +45,9 @@ def association(matrix: Array, is_category: Array) -> Array:
         _indicators(matrix[:, j]) if is_category[j] else numbers[:, [j]] for j in range(matrix.shape[1])
     ]
     sizes = np.array([block.shape[1] for block in blocks])
-    starts, freedom, stacked = (
-        np.cumsum(sizes) - sizes,
-        np.maximum(sizes - is_category, 1),
-        np.hstack(blocks, dtype=np.float32),
-    )
+    starts = np.cumsum(sizes) - sizes
+    freedom = np.maximum(sizes - is_category, 1)
+    stacked = np.hstack(blocks, dtype=np.float32)
     squares = np.array(
         [
             np.add.reduceat(((block.T.astype(np.float32) @ stacked / len(matrix)) ** 2).sum(axis=0), starts)

@@ -117,11 +117,8 @@ def choose_threshold(
     chances = oob.committee.estimates(oob.votes)[oob.covered, channel]
     thresholds, true, false = hits_above(truth.channels[:, 0] == channel, chances, truth.weights)
     # The first candidate flags nothing. Rows with equal scores are flagged together or not at all.
-    thresholds, true, false = (
-        np.append(np.nextafter(thresholds[0], 2), thresholds),
-        np.append(0, true),
-        np.append(0, false),
-    )
+    thresholds = np.append(np.nextafter(thresholds[0], 2), thresholds)
+    true, false = np.append(0, true), np.append(0, false)
     outcomes = np.column_stack([false[-1] - false, false, true[-1] - true, true]) / (true[-1] + false[-1])
     with np.errstate(invalid="ignore"):
         table = {
@@ -134,9 +131,8 @@ def choose_threshold(
     allowed = np.flatnonzero(table["flagged"] <= (1 if budget is None else budget) + 1e-12)
     if budget and len(allowed) == 1:
         warnings.warn(
-            f"Nothing can be flagged within the budget: {table['flagged'][1]:.1%} of the rows share "
-            f"the highest probability. "
-            "Raise the budget, or fit more members or larger leaves, which break ties.",
+            f"Nothing can be flagged within the budget: {table['flagged'][1]:.1%} of the rows share the "
+            "highest probability. Raise the budget, or fit more members or larger leaves, which break ties.",
             stacklevel=2,
         )
     aims: list[str] = [] if budget is None else [f"to flag at most {budget:.1%} of rows"]
@@ -189,8 +185,8 @@ def _best_by_metric(metric: Metric, outcomes: Array, allowed: Array, labels: Arr
     """Four weighted rows, one for each outcome, stand for the table."""
     if metric.name in _BLIND_TO_THRESHOLDS:
         raise ValueError(
-            f"{metric.name} does not depend on a threshold. Use a metric of labels, "
-            f"such as f1 or balanced_accuracy."
+            f"{metric.name} does not depend on a threshold. "
+            "Use a metric of labels, such as f1 or balanced_accuracy."
         )
     most = 3000 if metric.name in METRICS else 200  # scorers are slow
     tried = allowed[np.unique(np.linspace(0, len(allowed) - 1, most).round().astype(int))]

@@ -58,10 +58,8 @@ class Trial:
 
 
 def out_of_bag_trial(oob: OutOfBag) -> Trial:
-    training, words = (
-        oob.training,
-        "out-of-bag rows" + ("" if oob.held_out == "rows" else f", holding out {oob.held_out}"),
-    )
+    training = oob.training
+    words = "out-of-bag rows" + ("" if oob.held_out == "rows" else f", holding out {oob.held_out}")
     return Trial.of(
         oob.committee,
         training.table,
@@ -134,9 +132,8 @@ def _with_rows(oob: OutOfBag, seen: Any, table: Table, values: Array) -> OutOfBa
         )
     if digest(np.sort(hashes)) == summary.unordered_fingerprint:
         raise ValueError(
-            "These are the model's training rows in another order, "
-            "and a loaded model cannot tell which is which. "
-            "Call model.oob_.attach(X, y) with the rows in their first order."
+            "These are the model's training rows in another order, and a loaded model cannot "
+            "tell which is which. Call model.oob_.attach(X, y) with the rows in their first order."
         )
     return None
 

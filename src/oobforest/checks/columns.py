@@ -1,68 +1,21 @@
 """Columns that should not be features: identifiers, and leaks of the target."""
 
-import re
 from collections.abc import Iterator
 
 import numpy as np
 
 from oobforest.checks.findings import Finding
 from oobforest.checks.subject import Subject, clearly_worse, pooled
-from oobforest.compiled.buffers import Array
 from oobforest.data.errors import listing
-from oobforest.data.vectors import CATEGORY, DATE, NUMERIC
+from oobforest.data.vectors import DATE
 from oobforest.oob.uncertainty import deal, number_units
 
-_ID_WORDS = {
-    "id",
-    "uuid",
-    "guid",
-    "key",
-    "index",
-    "idx",
-    "row",
-    "rownames",
-    "record",
-    "serial",
-    "unnamed",
-    "pid",
-}
 _FEWEST_ROWS = 20
 _GIVEN_AWAY, _NEARLY = 0.03, 0.15  # of the variation left unexplained
 
 
-def words_in(name: str) -> set[str]:
-    return set(re.findall(r"[a-z]+", re.sub(r"([a-z])([A-Z])", r"\1 \2", name).lower()))
-
-
-def identifier_reason(name: str, kind: str, values: Array) -> str | None:
-    """What makes a column of a matrix look like an identifier, if anything does."""
-    known = values[~np.isnan(values)]
-    if (
-        len(known) < max(_FEWEST_ROWS, len(values) / 2)
-        or kind not in (CATEGORY, NUMERIC)
-        or (known % 1).any()
-    ):
-        return None
-    distinct, named = len(np.unique(known)), bool(words_in(name) & _ID_WORDS)
-    if kind == CATEGORY:
-        return "text that differs in nearly every row" if distinct >= 0.9 * len(known) else None
-    if distinct < len(known) * (0.9 if named else 0.99):
-        return None
-    counts_up = np.ptp(known) < 1.5 * len(known) or np.mean(np.abs(np.diff(known)) == 1) > 0.5
-    return "a record number" if counts_up or named else None
-
-
-def identifier_columns(subject: Subject) -> dict[int, str]:
-    columns = subject.features if subject.searchable and len(subject.names) < 5000 else []
-    reasons = {
-        c: identifier_reason(subject.names[c], subject.kind(c), subject.column(c)[subject.present])
-        for c in columns
-    }
-    return {column: reason for column, reason in reasons.items() if reason}
-
-
 def identifiers(subject: Subject) -> Iterator[Finding]:
-    found = identifier_columns(subject)
+    found = subject.identifiers
     if found:
         rows, design = subject.sample(), subject.design
         kept, dropped = (
@@ -75,8 +28,8 @@ def identifiers(subject: Subject) -> Iterator[Finding]:
             "identifier",
             [subject.names[column] for column in found],
             f"{what}. New rows will have values that the model has never seen. In a refit, "
-            f"{subject.metric.name} is "
-            f"{subject.shown(kept)} with and {subject.shown(dropped)} without. Drop such columns.",
+            f"{subject.metric.name} is {subject.shown(kept)} with and {subject.shown(dropped)} without. "
+            "Drop such columns.",
             {"with": subject.score(kept), "without": subject.score(dropped)},
             clearly_worse(dropped, kept, dropped.loss_error()),
         )
@@ -106,10 +59,9 @@ def leaking_columns(subject: Subject) -> Iterator[Finding]:
         yield Finding(
             "leak",
             names,
-            f"{listing(names)} all but gives the target away: "
-            f"alone it gives {subject.metric.name} {subject.shown(best)}, and the "
-            f"other columns together give {subject.shown(rest)}. "
-            f"If it is known only after the outcome, or is made from it, drop it.",
+            f"{listing(names)} all but gives the target away: alone it gives {subject.metric.name} "
+            f"{subject.shown(best)}, and the other columns together give {subject.shown(rest)}. "
+            "If it is known only after the outcome, or is made from it, drop it.",
             {"alone": subject.score(best), "without": subject.score(rest)},
             serious=True,
         )
@@ -131,12 +83,10 @@ def leaking_steps(subject: Subject) -> Iterator[Finding]:
         yield Finding(
             "leak",
             [],
-            f"A step before the model ({listing([name for name, _ in subject.steps.steps])}) has seen "
-            f"the labels of the jury rows. "
-            f"Out of bag, {subject.metric.name} is {subject.shown(subject.own)}; on external folds it "
-            f"is {subject.shown(outside)}. "
-            "Fit the steps inside each bag, by passing the whole Pipeline to BaggingClassifier or "
-            "BaggingRegressor.",
+            f"A step before the model ({listing([name for name, _ in subject.steps.steps])}) has seen the "
+            f"labels of the jury rows. Out of bag, {subject.metric.name} is {subject.shown(subject.own)}; "
+            f"on external folds it is {subject.shown(outside)}. Fit the steps inside each bag, "
+            "by passing the whole Pipeline to BaggingClassifier or BaggingRegressor.",
             {"out_of_bag": subject.score(subject.own), "external_folds": subject.score(outside)},
             serious=True,
         )

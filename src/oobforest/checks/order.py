@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from oobforest.checks.columns import words_in
 from oobforest.checks.findings import Finding
+from oobforest.checks.naming import words_in
 from oobforest.checks.subject import Outcome, Subject, clearly_worse, pooled
 from oobforest.compiled.buffers import Array
-from oobforest.data.vectors import DATE
+from oobforest.data.vectors import CATEGORY, DATE
 from oobforest.sampling.blocks import as_series, fading_lag
 
 _ORIGINS = (0.5, 0.625, 0.75, 0.875)
@@ -57,9 +57,8 @@ def _given_time(subject: Subject, times: Array) -> Iterator[Finding]:
     yield Finding(
         "time",
         [],
-        f"Forward refits, each trained on the past and scored on what came next, "
-        f"give {subject.metric.name} {subject.shown(later)}, "
-        f"beside {subject.shown(subject.own)} out of bag. {advice}",
+        f"Forward refits, each trained on the past and scored on what came next, give {subject.metric.name} "
+        f"{subject.shown(later)}, beside {subject.shown(subject.own)} out of bag. {advice}",
         {"out_of_bag": subject.score(subject.own), "forward": subject.score(later)},
         worse,
     )
@@ -71,7 +70,7 @@ def _orders(subject: Subject) -> Iterator[tuple[int | None, Array]]:
         c
         for c in subject.searchable
         if subject.kind(c) == DATE
-        or (subject.kind(c) != "category" and words_in(subject.names[c]) & _TIME_WORDS)
+        or (subject.kind(c) != CATEGORY and words_in(subject.names[c]) & _TIME_WORDS)
     ]
     for column in dated[:2]:
         times = subject.column(column)

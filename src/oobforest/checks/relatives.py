@@ -7,8 +7,8 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from oobforest.analysis.related import ranked
-from oobforest.checks.columns import identifier_columns, words_in
 from oobforest.checks.findings import Finding
+from oobforest.checks.naming import words_in
 from oobforest.checks.subject import Outcome, Subject, clearly_worse
 from oobforest.compiled.buffers import Array
 from oobforest.data.fingerprints import hash_rows
@@ -52,13 +52,12 @@ def _repeated_share(hashes: Array) -> float:
 def duplicates(subject: Subject) -> Iterator[Finding]:
     hashes, by_chance = subject.table.hashes, 0.0
     if subject.searchable:
-        matrix = subject.matrix[:, np.setdiff1d(subject.features, list(identifier_columns(subject)))]
+        matrix = subject.matrix[:, np.setdiff1d(subject.features, list(subject.identifiers))]
         if matrix.shape[1] == 0:
             return
         hashes = hash_rows(matrix)
-        if (
-            _repeated_share(hashes) > 0
-        ):  # a few coarse columns repeat by themselves, and will do so in new rows too
+        # A few coarse columns repeat by themselves, and will do so in new rows too.
+        if _repeated_share(hashes) > 0:
             by_chance = _repeated_share(hash_rows(np.random.default_rng(0).permuted(matrix, axis=0)))
     share, units, groups = _repeated_share(hashes[subject.present]), _codes(hashes), subject.design.groups
     if share < 0.005 or by_chance > share / 2:
@@ -76,15 +75,13 @@ def duplicates(subject: Subject) -> Iterator[Finding]:
     ).size
     error = error / (2 * subject.score(together) or 1) if subject.metric.name == "rmse" else error
     # The smooth loss must agree, since two fits differ a little by chance alone.
-    if subject.metric.sign * (
-        subject.score(apart) - subject.score(together)
-    ) > error and together.loss - apart.loss > together.loss_error(units):
+    flattery = subject.metric.sign * (subject.score(apart) - subject.score(together))
+    if flattery > error and together.loss - apart.loss > together.loss_error(units):
         yield Finding(
             "duplicates",
             [],
-            f"{share:.0%} of the rows repeat another row, so a member often judges a copy of a row "
-            f"that it was trained on. In a refit, "
-            f"{subject.metric.name} is {subject.shown(apart)} as it is, "
+            f"{share:.0%} of the rows repeat another row, so a member often judges a copy of a row that "
+            f"it was trained on. In a refit, {subject.metric.name} is {subject.shown(apart)} as it is, "
             f"and {subject.shown(together)} with copies kept together. "
             "Remove the copies, or give them one group.",
             {"by_row": subject.score(apart), "kept_together": subject.score(together)},
@@ -151,9 +148,8 @@ def _entity_finding(
         "groups",
         [] if name is None else [name],
         f"{seen}: {count:,} of them, with {len(codes) / count:,.0f} rows each. In a refit, "
-        f"{subject.metric.name} is {subject.shown(by_row)} by "
-        f"row, but {subject.shown(by_entity)} for new ones. If the model will meet new ones, "
-        f"fit with groups= (--group).",
+        f"{subject.metric.name} is {subject.shown(by_row)} by row, but {subject.shown(by_entity)} "
+        "for new ones. If the model will meet new ones, fit with groups= (--group).",
         {"by_row": subject.score(by_row), "new_groups": subject.score(by_entity)},
         serious=True,
     )

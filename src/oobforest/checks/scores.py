@@ -28,9 +28,8 @@ def coverage(subject: Subject) -> Iterator[Finding]:
             "coverage",
             [],
             f"{percent(oob.coverage)} of the rows have a jury, of {jury:.0f} members on average, "
-            f"and the score has not settled: more members "
-            f"would cut the squared error by about {gain:.0%}. "
-            f"Small juries make the score too gloomy. Use n_estimators='auto' (--trees auto).",
+            f"and the score has not settled: more members would cut the squared error by about {gain:.0%}. "
+            "Small juries make the score too gloomy. Use n_estimators='auto' (--trees auto).",
             {"coverage": oob.coverage, "jury": jury, "gain": gain},
         )
 
@@ -48,22 +47,19 @@ def imbalance(subject: Subject) -> Iterator[Finding]:
         / truth.weights.sum()
         / shares[seen]
     )
-    labels, accuracy, rarest = (
-        classes[0].tolist(),
-        subject.score(subject.own, METRICS["accuracy"]),
-        seen[shares[seen].argmin()],
-    )
+    labels = classes[0].tolist()
+    accuracy = subject.score(subject.own, METRICS["accuracy"])
+    rarest = seen[shares[seen].argmin()]
     worst = ", ".join(
         f"{recalls[place]:.0%} of {labels[seen[place]]!r}" for place in np.argsort(recalls, stable=True)[:4]
     )
     yield Finding(
         "imbalance",
         [],
-        f"Only {shares[rarest]:.1%} of the rows are {labels[rarest]!r}. "
-        f"Accuracy is {figure(accuracy)}, and always saying "
-        f"{labels[shares.argmax()]!r} gives {figure(shares.max())}. The model finds {worst}. "
-        f"Judge it by roc_auc or balanced_accuracy "
-        "(--metric), and act on its probabilities and not its labels.",
+        f"Only {shares[rarest]:.1%} of the rows are {labels[rarest]!r}. Accuracy is {figure(accuracy)}, "
+        f"and always saying {labels[shares.argmax()]!r} gives {figure(shares.max())}. "
+        f"The model finds {worst}. Judge it by roc_auc or balanced_accuracy (--metric), "
+        "and act on its probabilities and not its labels.",
         {"accuracy": accuracy, "baseline": float(shares.max()), "balanced_accuracy": float(recalls.mean())},
     )
 
@@ -75,18 +71,15 @@ def calibration(subject: Subject) -> Iterator[Finding]:
     gap = float(np.average(np.abs(predicted - observed), weights=weights))
     if gap < _MISCALIBRATED:
         return
-    before, after = (
-        subject.score(subject.own, METRICS["brier"]),
-        calibrate(subject.model).calibration_.after["brier"],
-    )
+    before = subject.score(subject.own, METRICS["brier"])
+    after = calibrate(subject.model).calibration_.after["brier"]
     if after < 0.97 * before:
         yield Finding(
             "calibration",
             [],
             f"The probabilities are off by {100 * gap:.0f} points on average. "
-            f"Calibration would take the Brier score from "
-            f"{figure(before)} to {figure(after)}. If you will use the probabilities, "
-            f"call calibrate(model) (--calibrate).",
+            f"Calibration would take the Brier score from {figure(before)} to {figure(after)}. "
+            "If you will use the probabilities, call calibrate(model) (--calibrate).",
             {"before": before, "after": after},
         )
 

@@ -10,8 +10,10 @@ from sklearn.base import clone
 
 from oobforest.analysis.models import require_ensemble, unwrap, with_record
 from oobforest.analysis.related import dense
+from oobforest.checks.naming import identifier_reason
 from oobforest.compiled.buffers import Array
 from oobforest.data.frames import take_rows, with_donated
+from oobforest.data.vectors import CATEGORY
 from oobforest.estimators.forests import ForestModel, RandomForestClassifier, RandomForestRegressor
 from oobforest.estimators.panel import table_as_given
 from oobforest.oob.metrics import Metric, Truth, find_metric, squared_loss
@@ -65,21 +67,19 @@ class Subject:
         self.model = require_ensemble(model[-1] if hasattr(model, "steps") else model, "audit")
         self.oob = copy.deepcopy(self.model.oob_)
         self.oob.require_one_output("An audit")
-        self.target, self.table = (
-            self.oob.committee.target,
-            table_as_given(X),
-        )
-        if self.steps is None or not self.oob.has_rows:  # which also checks that these are its rows
+        self.target = self.oob.committee.target
+        self.table = table_as_given(X)
+        if not self.oob.has_rows:
             self.oob.attach(X if self.steps is None else self.steps.transform(X), y)
+        elif self.steps is None:
+            self.oob.check_rows(X, y)
         self.model = with_record(self.model, self.oob)
         self.training, self.metric = self.oob.training, find_metric(metric, self.target)
         if not np.array_equal(self.target.encode(y, self.table.n_rows), self.training.y):
             raise ValueError("These are not the rows that the model was fitted on, in the same order.")
         self.design, self.told = self.training.design, Design.read(self.table.n_rows, None, groups, time)
-        self.truth, self.present = (
-            Truth.of(self.target, self.training.y, self.design.weights),
-            self.training.bags.present,
-        )
+        self.truth = self.training.truth
+        self.present = self.training.bags.present
         self.in_runs_of_groups = False  # once found, that is all there is to the order of the rows
         self.own = Outcome(np.flatnonzero(self.oob.covered), self.oob.truth, self.oob.judged)
 
@@ -103,6 +103,15 @@ class Subject:
     def searchable(self) -> list[int]:
         """The columns to look through one by one. A sparse table has no identifiers or entities."""
         return list(range(len(self.names))) if self.names and isinstance(self.matrix, np.ndarray) else []
+
+    @cached_property
+    def identifiers(self) -> dict[int, str]:
+        """The features that look like identifiers, and why."""
+        columns = self.features if self.searchable and len(self.names) < 5000 else []
+        reasons = {
+            c: identifier_reason(self.names[c], self.kind(c), self.column(c)[self.present]) for c in columns
+        }
+        return {column: reason for column, reason in reasons.items() if reason}
 
     def column(self, column: int) -> Array:
         return dense(self.matrix[:, [column]])[:, 0]
@@ -170,7 +179,7 @@ class Subject:
             30,
             min_samples_leaf=2,
             max_features=max(len(columns) ** -0.5, min(0.4, 30 / len(columns))),
-            categorical_features=[self.kind(column) == "category" for column in columns],
+            categorical_features=[self.kind(column) == CATEGORY for column in columns],
             n_jobs=self.model.n_jobs,
             random_state=0,
         )

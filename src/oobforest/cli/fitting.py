@@ -56,18 +56,16 @@ def run(
         search = OOBSearch(model, _GRID, metric=metric).fit(
             study.X, study.y, groups=study.groups, time=study.time
         )
-        model, tuning = (
-            search.best_estimator_,
-            {
-                "params": search.best_params_,
-                "metric": search.results_.metric,
-                "honest_score": search.honest_score_,
-            },
-        )
+        model = search.best_estimator_
+        tuning = {
+            "params": search.best_params_,
+            "metric": search.results_.metric,
+            "honest_score": search.honest_score_,
+        }
         chosen = ", ".join(f"{name}={value}" for name, value in search.best_params_.items())
         study.notes.append(
-            f"Tuned to {chosen}. Without the luck of being picked, "
-            f"its {tuning['metric']} is {figure(search.honest_score_)}."
+            f"Tuned to {chosen}. "
+            f"Without the luck of being picked, its {tuning['metric']} is {figure(search.honest_score_)}."
         )
     else:
         model.fit(study.X, study.y, groups=study.groups, time=study.time)
@@ -107,11 +105,8 @@ def deliver(
 
 
 def _text(study: Study, results: Results) -> str:
-    verdict, oob, width = (
-        results.verdict,
-        results.model.oob_,
-        min(shutil.get_terminal_size((100, 40)).columns, 120),
-    )
+    verdict, oob = results.verdict, results.model.oob_
+    width = min(shutil.get_terminal_size((100, 40)).columns, 120)
 
     def wrapped(*lines: str) -> list[str]:
         return [
@@ -124,8 +119,8 @@ def _text(study: Study, results: Results) -> str:
         *wrapped(*study.notes),
         "",
         *wrapped(
-            f"Out-of-bag {verdict.name}: {figure(verdict.score)} (95% interval "
-            f"{figure(verdict.low)} to {figure(verdict.high)})",
+            f"Out-of-bag {verdict.name}: "
+            f"{figure(verdict.score)} (95% interval {figure(verdict.low)} to {figure(verdict.high)})",
             f"Baseline: {figure(verdict.baseline)}, by {verdict.trivial}",
             f"Coverage: {percent(oob.coverage)} of {len(study.y):,} rows, "
             f"with {len(oob.committee):,} trees. Held out: {oob.held_out}",
@@ -142,12 +137,8 @@ def _text(study: Study, results: Results) -> str:
 
 
 def _json(study: Study, results: Results) -> str:
-    verdict, ranking, oob, schema = (
-        results.verdict,
-        results.importance,
-        results.model.oob_,
-        results.model._committee.schema,
-    )
+    verdict, ranking = results.verdict, results.importance
+    oob, schema = results.model.oob_, results.model._committee.schema
     content = {
         "task": study.task,
         "target": study.y.name,

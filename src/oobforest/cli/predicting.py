@@ -59,7 +59,7 @@ def predict_file(model_file: str, options: FileOptions, out: Path | None, level:
         where = plain(listing(list(unseen)))
         print(
             f"{unseen.total():,} cell(s) in {where} hold levels that the model never saw, "
-            f"and count as missing.",
+            "and count as missing.",
             file=sys.stderr,
         )
 

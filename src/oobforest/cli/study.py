@@ -5,8 +5,8 @@ from typing import Any
 
 import polars as pl
 
-from oobforest.checks.columns import identifier_reason
 from oobforest.checks.findings import Finding
+from oobforest.checks.naming import identifier_reason
 from oobforest.cli.options import FileOptions, Roles
 from oobforest.data.errors import listing
 from oobforest.data.vectors import CATEGORY, read_vector
@@ -74,7 +74,7 @@ def prepare(options: FileOptions, roles: Roles) -> Study:
         features = [name for name in features if name not in empty]
     if time and frame[time].dtype == pl.String:
         raise ValueError(
-            f"--time needs dates such as 2020-12-31, or numbers, "
+            "--time needs dates such as 2020-12-31, or numbers, "
             f"but {time!r} holds text such as {frame[time][0]!r}."
         )
     findings = _identifiers(frame, [name for name in features if name not in keep])
@@ -102,7 +102,7 @@ def _check_cells(frame: pl.DataFrame, target: str, complete: list[str]) -> None:
     if frame[target].n_unique() < 2:
         raise ValueError(
             f"The target {target!r} has {'only one value' if len(frame) else 'no values'}, "
-            f"so there is nothing to predict."
+            "so there is nothing to predict."
         )
     for column in map(frame.get_column, complete):
         if column.null_count():
@@ -129,7 +129,7 @@ def _choose_task(y: pl.Series, asked: str | None) -> tuple[str, pl.Series, str]:
     if count > max(len(y) / 2, 20):
         raise ValueError(
             f"The target {y.name!r} has {count:,} different values in {len(y):,} rows, "
-            f"so they cannot be classes."
+            "so they cannot be classes."
         )
     why = f"since {y.name!r} holds {count:,} different " + ("numbers (see --task)" if is_number else "labels")
     return "classification", y.cast(pl.Int64) if whole else as_text(y), "as asked" if asked else why

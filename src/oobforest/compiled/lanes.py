@@ -198,11 +198,9 @@ def exponent_and_mantissa(typing: Any, lanes: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         words = ir.VectorType(ir.IntType(64), LANES)
-        bits, root_half, shift = (
-            builder.bitcast(args[0], words),
-            words([0x3FE6A09E667F3BCD] * LANES),
-            words([52] * LANES),
-        )
+        bits = builder.bitcast(args[0], words)
+        root_half = words([0x3FE6A09E667F3BCD] * LANES)
+        shift = words([52] * LANES)
         exponent = builder.ashr(builder.sub(bits, root_half), shift)
         mantissa = builder.bitcast(builder.sub(bits, builder.shl(exponent, shift)), args[0].type)
         return context.make_tuple(

@@ -53,8 +53,8 @@ def as_table(X: Any) -> Any:
         X = np.asarray(X, object) if array.dtype.kind == "U" and isinstance(X, list | tuple) else array
     if len(X.shape) != 2:
         raise ValueError(
-            f"X must be a table of rows and columns, but its shape is {X.shape}. Reshape your data with "
-            "X.reshape(-1, 1) if it is one column, or X.reshape(1, -1) if it is one row."
+            f"X must be a table of rows and columns, but its shape is {X.shape}. Reshape your "
+            "data with X.reshape(-1, 1) if it is one column, or X.reshape(1, -1) if it is one row."
         )
     if 0 in X.shape:
         what = "feature(s)" if X.shape[0] else "sample(s)"

@@ -14,6 +14,15 @@ def check_count(count: int, limit: int, what: str, advice: str) -> None:
         raise ValueError(f"There are {count:,} {what}, and the limit is {limit:,}. {advice}")
 
 
+def check_levels(count: int, column: str) -> None:
+    check_count(count, LEVELS, f"levels in column {column!r}", "If it is an identifier, drop it.")
+
+
+def check_classes(count: int) -> None:
+    advice = "If the target is a quantity, use a regressor. Otherwise merge the rarest."
+    check_count(count, CLASSES, "classes", advice)
+
+
 def check_memory(size: float, what: str, advice: str) -> None:
     if size < _ALWAYS_FITS:
         return

@@ -40,10 +40,8 @@ def _pack(part: _Columns) -> bool:
     """False if a cell is infinite."""
     n_rows, start = part.n_rows, 0
     for column in range(len(part.levels)):
-        cells, keys = (
-            part.cells[column * n_rows : (column + 1) * n_rows],
-            part.keys[part.key_starts[column] :],
-        )
+        cells = part.cells[column * n_rows : (column + 1) * n_rows]
+        keys = part.keys[part.key_starts[column] :]
         low, high, whole, finite = 2**62, -(2**62), True, True
         for row in range(n_rows):
             value = bits_to_float(cells[row])
@@ -148,11 +146,8 @@ def _rank_columns(part: _Columns, matrix: Array, absent: Array | None, thin: boo
     if not _pack(part):
         raise InfiniteCell
     widths, starts = part.widths[:n_columns].copy(), part.key_starts[: n_columns + 1]
-    packed, keys, counts = (
-        part.packed[: n_rows * int(widths.sum())].copy(),
-        part.keys[: starts[-1]],
-        np.diff(starts),
-    )
+    packed = part.packed[: n_rows * int(widths.sum())].copy()
+    keys, counts = part.keys[: starts[-1]], np.diff(starts)
     long = thin & (counts > MANY_VALUES) & (part.levels == 0)
     if not long.any():
         return _Ranked(packed, widths, keys.copy(), counts, counts[:0], 0 * counts)

@@ -49,10 +49,7 @@ class Schema:
         ]
         for column, vector in enumerate(vectors):
             if vector.kind == CATEGORY and vector.levels:
-                what = f"levels in column {schema.names[column]!r}"
-                limits.check_count(
-                    len(vector.levels), limits.LEVELS, what, "If it is an identifier, drop it."
-                )
+                limits.check_levels(len(vector.levels), schema.names[column])
                 schema.levels[column] = sort_levels(vector.levels)
             elif vector.kind == DATE:
                 schema.dates.append(column)
@@ -112,11 +109,8 @@ class Schema:
             given = set(labels)
             lacking = [label for label in self.labels if label not in given]
             if not lacking:
-                check_unique(
-                    [label for label in labels if label in set(self.labels)]
-                    if len(given) < len(labels)
-                    else []
-                )
+                wanted = set(self.labels)
+                check_unique([label for label in labels if label in wanted])
                 return table[self.labels] if is_pandas(table) else table.select(self.labels)
             if self.named:
                 new = sorted(given - set(self.labels), key=str)
@@ -131,8 +125,8 @@ class Schema:
             )
         if table.shape[1] != self.n_columns:
             raise ValueError(
-                f"X has {table.shape[1]} features, but {model} is expecting {self.n_columns} features "
-                f"as input."
+                f"X has {table.shape[1]} features, "
+                f"but {model} is expecting {self.n_columns} features as input."
             )
         return table
 

@@ -41,8 +41,7 @@ class Target:
             )
         classes, codes = zip(*(_labels(column, name, n_rows) for name, column in columns), strict=True)
         target = cls(len(columns), list(classes))
-        advice = "If the target is a quantity, use a regressor. Otherwise merge the rarest."
-        limits.check_count(target.channels, limits.CLASSES, "classes", advice)
+        limits.check_classes(target.channels)
         return target, np.column_stack(codes) + target.starts[:-1]
 
     def encode(self, y: Any, n_rows: int) -> Array:
@@ -182,13 +181,13 @@ def _labels(column: Any, name: str, n_rows: int) -> tuple[Array, Array]:
     for level in vector.levels:
         if isinstance(level, float) and not level.is_integer():
             raise ValueError(
-                f"Unknown label type: continuous. {name} holds numbers such as {level!r}, "
-                f"which are not classes. Use a regressor."
+                "Unknown label type: continuous. "
+                f"{name} holds numbers such as {level!r}, which are not classes. Use a regressor."
             )
     if n_rows > 20 and len(vector.levels) > n_rows / 2:
         warnings.warn(
-            f"{name} has {len(vector.levels):,} classes in {n_rows:,} rows. If it is a quantity, "
-            f"use a regressor.",
+            f"{name} has {len(vector.levels):,} classes in {n_rows:,} rows. "
+            "If it is a quantity, use a regressor.",
             stacklevel=6,
         )
     codes = vector.positions_in({level: place for place, level in enumerate(sort_levels(vector.levels))})

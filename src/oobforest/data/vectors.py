@@ -153,8 +153,7 @@ def read_complete(column: Any, name: str, n_rows: int, as_category: bool = False
     if len(gaps):
         raise ValueError(
             f"{name} is missing (NaN) or infinite in {len(gaps):,} of {n_rows:,} rows, "
-            f"first in row {gaps[0]}. "
-            "Fill those in, or drop those rows."
+            f"first in row {gaps[0]}. Fill those in, or drop those rows."
         )
     return vector
 

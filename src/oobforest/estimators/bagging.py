@@ -80,10 +80,8 @@ class Bagging(Ensemble, _Members):
 
     def __sklearn_tags__(self) -> Any:
         tags, inner = super().__sklearn_tags__(), get_tags(self._template())
-        tags.input_tags.allow_nan, tags.input_tags.sparse = (
-            inner.input_tags.allow_nan,
-            inner.input_tags.sparse,
-        )
+        tags.input_tags.allow_nan = inner.input_tags.allow_nan
+        tags.input_tags.sparse = inner.input_tags.sparse
         tags.target_tags.multi_output = inner.target_tags.multi_output and not self._classifies
         if self._classifies:
             tags.classifier_tags.multi_label = False

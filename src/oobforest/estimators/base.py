@@ -51,7 +51,7 @@ class Model(BaseEstimator):
         return self._fitted.estimates(self._poll(X))
 
     def _lazily(self, X: Any, method: str) -> Any:
-        from oobforest.estimators.partitioned import predict_partitions
+        from oobforest.estimators.dask.predicting import predict_partitions
 
         return predict_partitions(self, X, method)
 

@@ -192,8 +192,8 @@ class Ensemble(Model):
             own_score = self.oob_score(target.decode(oob.truth.y), target.predictions(oob.judged))
         elif self.oob_score and oob.coverage < 1:
             message = (
-                f"Only {percent(oob.coverage)} of the rows have a jury, "
-                f"and oob_score_ covers those alone. Fit more members."
+                f"Only {percent(oob.coverage)} of the rows have a jury, and oob_score_ covers those alone. "
+                "Fit more members."
             )
             warnings.warn(message, stacklevel=3)
         self._settle(
@@ -252,4 +252,6 @@ class EnsembleRegressor(Regressor, Ensemble):
         conformal = self.oob_.conformal
         votes = self._poll(X, conformal.centre)
         estimates = self._committee.estimates(votes)
-        return estimates[:, 0], conformal.intervals(estimates, self._committee.spreads(votes), level)
+        bounds = conformal.intervals(estimates, self._committee.spreads(votes), level)
+        counts = getattr(self, "criterion", None) == "poisson"
+        return estimates[:, 0], np.maximum(bounds, 0) if counts else bounds

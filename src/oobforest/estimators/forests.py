@@ -133,14 +133,14 @@ class ForestModel(Ensemble, TreeModel):
         super()._check()
         if not self.bootstrap and self.max_samples is not None:
             raise ValueError(
-                "`max_samples` cannot be set if `bootstrap=False`. For draws without replacement, "
-                "use sampler=Subsample()."
+                "`max_samples` cannot be set if `bootstrap=False`. "
+                "For draws without replacement, use sampler=Subsample()."
             )
 
     def _fit_partitions(
         self, X: Any, y: Any, sample_weight: Any, groups: Any, time: Any, client: Any
     ) -> Self:
-        from oobforest.estimators.partitioned import fit_partitions
+        from oobforest.estimators.dask.fitting import fit_partitions
 
         fit_partitions(self, X, y, sample_weight, groups, time, client)
         return self

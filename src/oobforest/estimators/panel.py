@@ -40,9 +40,8 @@ class Member:
     def view(self, rows: Any) -> Any:
         if self.columns is None:
             return rows
-        repeats = is_frame(rows) and len(set(self.columns.tolist())) < len(
-            self.columns
-        )  # a frame's names must differ
+        # A frame cannot hold a column twice.
+        repeats = is_frame(rows) and len(set(self.columns.tolist())) < len(self.columns)
         return take_columns(rows.to_numpy() if repeats else rows, self.columns)
 
 
@@ -150,27 +149,21 @@ class Job:
         return [self._fit(number) for number in members]
 
     def _fit(self, number: int) -> Member:
-        counts, random = (
-            self.bags.draw(range(number, number + 1))[0],
-            np.random.default_rng([self.bags.recipe.seed, number]),
-        )
+        counts = self.bags.draw(range(number, number + 1))[0]
+        random = np.random.default_rng([self.bags.recipe.seed, number])
         drawn, member = np.flatnonzero(counts > 0), Member(clone(self.template), None)
         if self.n_features is not None:
             member.columns = np.sort(
                 random.choice(self.rows.shape[1], self.n_features, self.replace_features)
             )
-        if (
-            self.target.classes is not None and np.ptp(self.y[drawn]) == 0
-        ):  # many classifiers refuse a single class
+        if self.target.classes is not None and np.ptp(self.y[drawn]) == 0:  # many refuse a single class
             from sklearn.dummy import DummyClassifier
 
             return Member(DummyClassifier().fit(drawn, self.y[drawn, 0].astype(np.intp)), None)
         seeds = [name for name in member.estimator.get_params() if name.rpartition("__")[2] == "random_state"]
         member.estimator.set_params(**{name: int(random.integers(2**31)) for name in seeds})
-        weights, extra = (
-            counts[drawn] * (1.0 if self.bags.split_weights is None else self.bags.split_weights[drawn]),
-            {},
-        )
+        weights = counts[drawn] * (1.0 if self.bags.split_weights is None else self.bags.split_weights[drawn])
+        extra = {}
         if has_fit_parameter(member.estimator, "sample_weight"):
             extra = {"sample_weight": weights} if (weights != 1).any() else {}
         elif self.bags.split_weights is None:
@@ -178,7 +171,7 @@ class Job:
         else:
             raise ValueError(
                 f"{type(member.estimator).__name__} takes no sample_weight. "
-                f"Let a sampler draw by weight: use bootstrap=True."
+                "Let a sampler draw by weight: use bootstrap=True."
             )
         extra |= {
             name: take_rows(value, drawn) if self._is_per_row(value) else value

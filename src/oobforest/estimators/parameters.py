@@ -97,8 +97,7 @@ def check_parameters(model: Any, classify: bool) -> None:
         if name in vars(model) and not any(option.holds(getattr(model, name)) for option in options):
             raise ValueError(
                 f"The {name!r} parameter of {type(model).__name__} must be "
-                f"{' or '.join(option.words for option in options)}. "
-                f"Got {getattr(model, name)!r} instead."
+                f"{' or '.join(option.words for option in options)}. Got {getattr(model, name)!r} instead."
             )
 
 
@@ -167,7 +166,7 @@ def _directions(constraints: Any, schema: Schema, target: Target) -> Array:
     if unordered := [schema.names[column] for column in schema.levels if directions[column]]:
         raise ValueError(
             f"monotonic_cst cannot apply to {listing(unordered)}: a category has no order. "
-            f"Code it as numbers."
+            "Code it as numbers."
         )
     return directions.astype(np.int32)
 

@@ -13,12 +13,7 @@ from oobforest.data.targets import Target
 from oobforest.estimators.base import Classifier, Regressor
 from oobforest.estimators.drawing import draw_tree, write_tree
 from oobforest.estimators.forest_committee import Forest
-from oobforest.estimators.parameters import (
-    check_parameters,
-    choose_seed,
-    count_features,
-    make_rules,
-)
+from oobforest.estimators.parameters import check_parameters, choose_seed, count_features, make_rules
 from oobforest.estimators.tree_model import TreeModel
 from oobforest.oob.committee import Training
 from oobforest.sampling.bags import Recipe

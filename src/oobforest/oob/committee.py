@@ -1,5 +1,6 @@
 """What forests and bagging have in common: members that vote, and the rows that they were trained on."""
 
+import copy
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
@@ -60,6 +61,11 @@ class Committee(ABC):
             votes.sums / (sizes if sizes.all() else np.where(sizes > 0, sizes, np.nan))
         )
         return estimates if self.calibrator is None or raw or votes.hard else self.calibrator(estimates)
+
+    def on_one_thread(self) -> Self:
+        alone = copy.copy(self)
+        alone.n_jobs = 1
+        return alone
 
     def __copy__(self) -> Self:
         twin = object.__new__(type(self))

@@ -54,8 +54,7 @@ class Conformal:
         if share > 1:
             raise ValueError(
                 f"A level of {level:g} needs at least {int(np.ceil(level / (1 - level) - 1e-9)):,} "
-                f"out-of-bag rows, "
-                f"and the model has {self.n_rows:,}. Lower the level, or fit on more rows."
+                f"out-of-bag rows, and the model has {self.n_rows:,}. Lower the level, or fit on more rows."
             )
         return self.misses[np.searchsorted(self.shares, share)]
 

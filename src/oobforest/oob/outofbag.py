@@ -10,8 +10,9 @@ import numpy as np
 from oobforest.compiled.buffers import Array
 from oobforest.data.errors import suggestion
 from oobforest.data.fingerprints import digest
+from oobforest.data.tables import count_rows
 from oobforest.oob import plots
-from oobforest.oob.committee import Committee, Training
+from oobforest.oob.committee import Committee, Training, hash_cases
 from oobforest.oob.conformal import Conformal
 from oobforest.oob.curve import Curve, trace
 from oobforest.oob.jury import Jury, hear_each
@@ -40,6 +41,13 @@ class Summary:
     coverage: float
     score: float
     conformal: Conformal | None
+
+
+def _other_rows(n_rows: int) -> ValueError:
+    return ValueError(
+        f"These are not the {n_rows:,} rows that the model was fitted on, in the same order: "
+        "their fingerprint differs."
+    )
 
 
 class OutOfBag(Result):
@@ -185,11 +193,7 @@ class OutOfBag(Result):
             table = self.committee.keep(X, summary.design.absent)
             training = Training(table, target, target.encode(y, table.n_rows), summary.design, summary.recipe)
         if training is None or training.fingerprint != summary.fingerprint:
-            raise ValueError(
-                f"These are not the {summary.design.n_rows:,} rows that the model was fitted on, "
-                f"in the same order: "
-                "their fingerprint differs."
-            )
+            raise _other_rows(summary.design.n_rows)
         self._training = training
         return self
 
@@ -207,6 +211,16 @@ class OutOfBag(Result):
                 "Call model.oob_.attach(X, y) with the rows that it was fitted on."
             )
         return self._training
+
+    def check_rows(self, X: Any, y: Any) -> None:
+        training, rows = self.training, self.committee.read(X)
+        if not count_rows(rows) == len(y) == len(training.y):
+            raise _other_rows(len(training.y))
+        hashes = hash_cases(
+            training.table.hash_like(rows), training.target.encode(y, len(y)), training.design
+        )
+        if not np.array_equal(hashes, training.hashes):
+            raise _other_rows(len(training.y))
 
     def extend(self, committee: Committee, bits: Array | None = None) -> None:
         """Take a committee that has gained a calibrator, or members and perhaps their juries."""
@@ -339,8 +353,8 @@ class OutOfBag(Result):
             return [score, held_out, coverage, "For more, call oob_.attach(X, y) with the training rows."]
         sizes, lines = self.votes.sizes[self.training.bags.present], [score, held_out]
         lines.append(
-            f"{coverage} of {len(sizes):,} rows, by juries of {sizes.mean():.0f} of "
-            f"{len(self.committee):,} members on average"
+            f"{coverage} of {len(sizes):,} rows, "
+            f"by juries of {sizes.mean():.0f} of {len(self.committee):,} members on average"
         )
         if by_class := sorted(self.class_coverage.items(), key=lambda item: item[1]):
             shown = ", ".join(f"{label} {percent(share)}" for label, share in by_class[:6])

@@ -87,11 +87,9 @@ def score_interval(
     metric: Metric, truth: Truth, estimates: Array, units: Array, bias: float, level: float
 ) -> tuple[float, float]:
     """`bias` is how much better the whole ensemble is expected to score than its juries do."""
-    score, error, n_units = (
-        metric(truth, estimates),
-        score_error(metric, truth, estimates, units),
-        int(units.max()) + 1,
-    )
+    score = metric(truth, estimates)
+    error = score_error(metric, truth, estimates, units)
+    n_units = int(units.max()) + 1
     size, reach = float(error.size), float(INFLATION * t_quantile(error.parts, level))
     if metric.is_share:
         trials = score * (1 - score) / size**2 if size > 1e-12 and 0 < score < 1 else None

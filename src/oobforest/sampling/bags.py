@@ -81,8 +81,8 @@ class Bags:
             scratch = np.empty(len(self.plan.rows) + self.n_rows + 2 * self.plan.n_classes, np.int32)
             if not draw_bags(self.plan, members.start, Random(), scratch, bags):
                 raise ValueError(
-                    "The sampler leaves nothing to train on. Draw more rows, "
-                    "or give Blocks a shorter gap or length."
+                    "The sampler leaves nothing to train on. "
+                    "Draw more rows, or give Blocks a shorter gap or length."
                 )
         elif self.draws is None:
             bags[:, self.present] = 1
@@ -164,10 +164,8 @@ class Bags:
         return (DRAWN_SHARE, False) if has_classes and not isinstance(sampler, Bootstrap) else (1.0, True)
 
     def _add_blocks(self, plan: Plan, times: Array, rows: Array, series: Array) -> None:
-        blocks, dated = (
-            self.recipe.sampler if isinstance(self.recipe.sampler, Blocks) else Blocks(),
-            self.design.dated,
-        )
+        blocks = self.recipe.sampler if isinstance(self.recipe.sampler, Blocks) else Blocks()
+        dated = self.design.dated
         plan.times = times[rows]
         plan.length, plan.gap = choose_blocks(blocks.length, blocks.gap, plan.times, dated, series)
         words = f"time blocks (length {show_span(plan.length, dated)}, gap {show_span(plan.gap, dated)})"
@@ -190,8 +188,8 @@ def _number_units(groups: Array | None, strata: Array) -> tuple[Array, Array]:
         present, groups = np.unique(groups, return_inverse=True)
         if len(present) < 2:
             raise ValueError(
-                "There is only one group, so none can be held out. Give at least 2 groups, "
-                "or leave groups out."
+                "There is only one group, so none can be held out. "
+                "Give at least 2 groups, or leave groups out."
             )
         span = int(strata.max()) + 1
         pairs, counts = np.unique(groups * span + strata, return_counts=True)
@@ -210,12 +208,8 @@ def _in_proportion(weights: Array) -> tuple[Array, Array]:
     full-grown tree predicts depends on which rows it holds, and hardly on how often.
     """
     # A few giants must not leave the other rows without a chance, or no bag could do without them.
-    rates = (
-        weights
-        / np.minimum(
-            weights, np.partition(weights, max(len(weights) - 4, 0))[max(len(weights) - 4, 0)]
-        ).mean()
-    )
+    fourth = max(len(weights) - 4, 0)
+    rates = weights / np.minimum(weights, np.partition(weights, fourth)[fourth]).mean()
     inclusion = -np.expm1(-rates)
     chances = np.minimum(1, inclusion / np.quantile(inclusion, 0.55, weights=rates, method="inverted_cdf"))
     copies = rates / np.maximum(chances, 1e-300)

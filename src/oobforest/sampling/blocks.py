@@ -27,7 +27,7 @@ def read_span(span: Any, name: str, dated: bool) -> float:
         if not dated:
             raise ValueError(
                 f"Blocks({name}={span!r}) is a duration, but time holds plain numbers. "
-                f"Give a number in their units."
+                "Give a number in their units."
             )
         if not isinstance(span, str):
             return as_number(span, name)
@@ -92,8 +92,8 @@ def choose_blocks(length: Any, gap: Any, times: Array, dated: bool, series: Arra
         raise ValueError("Blocks needs a length above 0 and a gap of 0 or more.")
     if length + 2 * gap >= span + spanning(1):
         raise ValueError(
-            f"A block of length {show_span(length, dated)} with a gap of {show_span(gap, dated)} on "
-            f"each side leaves nothing "
-            f"to train on, since time spans {show_span(span, dated)}. Give Blocks a shorter gap or length."
+            f"A block of length {show_span(length, dated)} with a gap of {show_span(gap, dated)} "
+            f"on each side leaves nothing to train on, since time spans {show_span(span, dated)}. "
+            "Give Blocks a shorter gap or length."
         )
     return max(length, span * 1e-14), gap  # any shorter would be lost in rounding

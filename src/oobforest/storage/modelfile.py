@@ -53,7 +53,7 @@ def read_model(path: str | os.PathLike[str]) -> Iterator[tuple[dict[str, Any], d
         raise ValueError(f"{path} is damaged: {error}.") from error
     raise ValueError(
         f"{path} has format version {header['version']}, and this release reads up to {VERSION}. "
-        f"Upgrade oobforest."
+        "Upgrade oobforest."
     )
 
 

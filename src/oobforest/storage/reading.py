@@ -94,8 +94,8 @@ def check_finite(frame: pl.DataFrame) -> None:
         if column.dtype.is_float() and column.is_infinite().any():
             row = frame[LINE].filter(column.is_infinite())[0]
             raise ValueError(
-                f"Column {column.name!r} holds an infinity in row {row}. Mend the cell, "
-                f"or pass --missing inf."
+                f"Column {column.name!r} holds an infinity in row {row}. "
+                "Mend the cell, or pass --missing inf."
             )
 
 

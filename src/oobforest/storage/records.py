@@ -43,7 +43,7 @@ def to_json(value: Any, arrays: dict[str, Array]) -> Any:
         return {"decimal": str(value)}
     raise ValueError(
         f"A model file cannot hold {value!r}, which is a {type(value).__name__}. "
-        f"Make such labels text, or use pickle."
+        "Make such labels text, or use pickle."
     )
 
 

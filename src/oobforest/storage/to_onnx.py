@@ -24,9 +24,8 @@ def _ensemble(trees: list[TreeStructure], form: NumericForm, leaf_numbers: Array
     for member, tree in enumerate(trees):
         splits = tree.children_left > 0
         numbers = np.where(splits, n_splits + np.cumsum(splits), n_leaves + np.cumsum(~splits)) - 1
-        nodes = (
-            np.flatnonzero(splits) if splits.any() else np.zeros(1, int)
-        )  # a lone leaf needs a split above it
+        # A lone leaf needs a split above it.
+        nodes = np.flatnonzero(splits) if splits.any() else np.zeros(1, int)
         left, right = np.maximum(tree.children_left[nodes], 0), np.maximum(tree.children_right[nodes], 0)
         columns = {
             "nodes_featureids": np.maximum(form.features[member][nodes], 0),

@@ -36,11 +36,9 @@ def to_treelite(schema: Schema, target: Target, trees: list[TreeStructure]) -> A
 
 
 def _describe(builder: Any, tree: TreeStructure, node: int) -> None:
-    left, column, missing_left = (
-        int(tree.children_left[node]),
-        int(tree.feature[node]),
-        bool(tree.missing_go_to_left[node]),
-    )
+    left = int(tree.children_left[node])
+    column = int(tree.feature[node])
+    missing_left = bool(tree.missing_go_to_left[node])
     if left < 0:
         values = tree.value[node].ravel().tolist()
         builder.leaf(values if len(values) > 1 else values[0])

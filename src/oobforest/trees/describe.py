@@ -117,11 +117,8 @@ def _close_slots(g: Grower, n_slots: int, loss: float) -> None:
     node = g.node
     for slot in range(n_slots, n_slots + LANES):
         node.totals[slot] = 0.0
-    node.n_slots, node.loss, node.scale = (
-        n_slots,
-        loss / g.response.outputs,
-        1 / (node.weight * g.response.outputs),
-    )
+    node.n_slots, node.loss = n_slots, loss / g.response.outputs
+    node.scale = 1 / (node.weight * g.response.outputs)
 
 
 @inline

@@ -23,18 +23,12 @@ def rate_cuts(g: Grower, missing_left: bool) -> Lanes:
     node, cuts, gains = g.node, g.cuts, g.cuts.gains[missing_left * MAX_CUTS :]
     extra_weight, extra_sum, extra_rows = spread(0), spread(0), spread(0)
     if missing_left:
-        extra_weight, extra_sum, extra_rows = (
-            load(cuts.missing_weight, 0),
-            load(cuts.missing_sum, 0),
-            load(cuts.missing_rows, 0),
-        )
-    weight, whole_sum, scale, min_weight, paired = (
-        node.weight,
-        node.sum,
-        node.scale,
-        node.min_weight,
-        node.paired,
-    )
+        extra_weight = load(cuts.missing_weight, 0)
+        extra_sum = load(cuts.missing_sum, 0)
+        extra_rows = load(cuts.missing_rows, 0)
+    weight, whole_sum = node.weight, node.sum
+    scale, min_weight = node.scale, node.min_weight
+    paired = node.paired
     squared, counting, best = g.rules.criterion == SQUARED, g.counting, spread(FORBIDDEN)
     for j in range(0, cuts.count, LANES):
         left, left_sum = load(cuts.weights, j) + extra_weight, load(cuts.sums, j) + extra_sum

@@ -68,10 +68,8 @@ def gather_stored(g: Grower, column: int) -> Ints:
     for i in range(len(short)):
         found = bisect(long, short[i])
         if long[found] == short[i]:
-            cuts.places[count], g.spill[count] = (
-                found if few_cells else i,
-                ranks.cell_ranks[first + (i if few_cells else found)] - 1,
-            )
+            cuts.places[count] = found if few_cells else i
+            g.spill[count] = ranks.cell_ranks[first + (i if few_cells else found)] - 1
             count += 1
     g.spill[count], cuts.stored = ranks.zero_ranks[column] - 1, count
     return g.spill[: min(count + 1, len(rows))]

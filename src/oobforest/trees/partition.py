@@ -36,11 +36,8 @@ def part_rows(g: Grower, index: int) -> None:
         values = g.ranks.keys[g.ranks.key_starts[best.column] + 1 :]
         prefetch(values, below * draft.between)
         prefetch(values, above * draft.between)
-    draft.test, draft.unlearned, draft.gain = (
-        (best.column + 1) << ROUTE_BITS | routes,
-        unlearned,
-        max(best.gain, 0.0),
-    )
+    draft.test = (best.column + 1) << ROUTE_BITS | routes
+    draft.unlearned, draft.gain = unlearned, max(best.gain, 0.0)
     draft.middle = g.node.start + _move_rows(g, keys, cut, mask)
 
 
@@ -50,10 +47,8 @@ def _neighbours(keys: Ints, cut: int) -> tuple[int, int, bool]:
     below, above, lowest = int32(ABSENT), uint32(UNSIGNED), int32(0)
     for i in range(len(keys)):
         key, left = int32(keys[i]), int32(keys[i]) <= int32(min(cut, 2**31 - 1))
-        below, above = (
-            max(below, pick(left, key, int32(ABSENT))),
-            min(above, pick(left, uint32(UNSIGNED), uint32(key))),
-        )
+        below = max(below, pick(left, key, int32(ABSENT)))
+        above = min(above, pick(left, uint32(UNSIGNED), uint32(key)))
         lowest = min(lowest, key)
     return below + 0, above + 0, lowest < 0
 
@@ -61,12 +56,8 @@ def _neighbours(keys: Ints, cut: int) -> tuple[int, int, bool]:
 @inline
 def _move_rows(g: Grower, keys: Ints, cut: int, mask: int) -> int:
     """A stable partition with no branch. Returns how many rows went left."""
-    rows, cases, spilt_rows, spilt_cases = (
-        g.rows[g.node.start :],
-        g.cases[2 * g.node.start :],
-        g.spill,
-        g.node.pairs,
-    )
+    rows, cases = g.rows[g.node.start :], g.cases[2 * g.node.start :]
+    spilt_rows, spilt_cases = g.spill, g.node.pairs
     n_left = 0
     for i in range(len(keys)):
         row, case = rows[i], load_pair(cases, 2 * i)

@@ -145,10 +145,8 @@ def _improve(g: Grower, owners: Lanes, swept: bool) -> tuple[int, float]:
         return -1, 0.0
     enough = max(gain - tie, _NONE)
     owner = smallest(where(either >= enough, owners, math.inf)) if swept else 0.0
-    best.gain, best.missing_left = (
-        gain,
-        cuts.missing and largest(where(owners <= owner, right, FORBIDDEN)) < enough,
-    )
+    best.gain = gain
+    best.missing_left = cuts.missing and largest(where(owners <= owner, right, FORBIDDEN)) < enough
     gains, lowest = cuts.gains[best.missing_left * MAX_CUTS :], spread(math.inf)
     for j in range(0, cuts.count, LANES):
         labels = load(cuts.labels, j) if swept else load(g.histogram.filled, j)

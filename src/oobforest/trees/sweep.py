@@ -81,10 +81,8 @@ def _add_up(g: Grower, pairs: Floats, firsts: Floats, seconds: Floats, same: boo
             if same:
                 left, next_left = left & (cut <= label), next_left & (next_cut <= label)
             a, b = where(left, a + first, a), where(left, b + second, b)
-            next_a, next_b = (
-                where(next_left, next_a + first, next_a),
-                where(next_left, next_b + second, next_b),
-            )
+            next_a = where(next_left, next_a + first, next_a)
+            next_b = where(next_left, next_b + second, next_b)
         store(firsts, j, a)
         store(seconds, j, b)
         store(firsts, j + LANES, next_a)
@@ -102,11 +100,9 @@ def sweep(g: Grower) -> None:
         weight, total, count = spread(0), spread(0), spread(0)
         for i in range(g.node.size):
             absent = where(load(cuts.labels, i * LANES) >= math.inf, 1, 0)
-            weight, total, count = (
-                weight + absent * pairs[2 * i],
-                total + absent * pairs[2 * i + 1],
-                count + absent,
-            )
+            weight = weight + absent * pairs[2 * i]
+            total = total + absent * pairs[2 * i + 1]
+            count = count + absent
         store(cuts.missing_weight, 0, weight)
         store(cuts.missing_sum, 0, total)
         store(cuts.missing_rows, 0, count)

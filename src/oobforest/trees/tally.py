@@ -150,13 +150,9 @@ def _accumulate_rows(g: Grower) -> None:
 @step
 def _rate_slots(g: Grower, missing_left: bool) -> None:
     """Several classes or outputs. The last call on a column empties the histogram."""
-    node, cuts, histogram, running, stride = (
-        g.node,
-        g.cuts,
-        g.histogram.slots,
-        g.histogram.running,
-        _slot_stride(g),
-    )
+    node, cuts = g.node, g.cuts
+    histogram, running = g.histogram.slots, g.histogram.running
+    stride = _slot_stride(g)
     keep, gains = 1.0 if cuts.missing and not missing_left else 0.0, cuts.gains[missing_left * MAX_CUTS :]
     for slot in range(0, stride, LANES):
         missing = load(histogram, BINS * stride + slot)
@@ -164,11 +160,9 @@ def _rate_slots(g: Grower, missing_left: bool) -> None:
         store(histogram, BINS * stride + slot, missing * keep)
     extra_weight = cuts.missing_weight[0] if missing_left else 0.0
     for j in range(cuts.count):
-        first, left_weight, gain = (
-            g.histogram.filled[j] * stride,
-            spread(cuts.weights[j] + extra_weight),
-            spread(0),
-        )
+        first = g.histogram.filled[j] * stride
+        left_weight = spread(cuts.weights[j] + extra_weight)
+        gain = spread(0)
         for slot in range(0, stride, LANES):
             inside = load(histogram, first + slot)
             left = load(running, slot) + inside

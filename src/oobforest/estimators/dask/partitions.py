@@ -165,10 +165,8 @@ class Partitions:
         if not surveys:
             raise ValueError("X is empty: it has no rows.")
         self.n_rows = sum(survey.n_rows for survey in surveys)
-        self.schema, self.target = (
-            _merge_schemas([s.schema for s in surveys]),
-            _merge_targets([s.target for s in surveys]),
-        )
+        self.schema = _merge_schemas([s.schema for s in surveys])
+        self.target = _merge_targets([s.target for s in surveys])
         moments = np.zeros((3, len(surveys), self.target.channels))
         for number, survey in enumerate(surveys):
             known = zip(self.target.classes or [], survey.target.classes or [], strict=True)
@@ -202,12 +200,7 @@ def _merge_schemas(schemas: list[Schema]) -> Schema:
         for column in columns
     }
     for column, own in levels.items():
-        limits.check_count(
-            len(own),
-            limits.LEVELS,
-            f"levels in column {schemas[0].names[column]!r}",
-            "If it is an identifier, drop it.",
-        )
+        limits.check_levels(len(own), schemas[0].names[column])
     return Schema(
         schemas[0].n_columns,
         schemas[0].labels,
@@ -221,7 +214,5 @@ def _merge_targets(targets: list[Target]) -> Target:
         return targets[0]
     by_output = zip(*(target.classes or [] for target in targets), strict=True)
     merged = Target(targets[0].outputs, [np.unique(np.concatenate(classes)) for classes in by_output])
-    limits.check_count(
-        merged.channels, limits.CLASSES, "classes", "If the target is a quantity, use a regressor."
-    )
+    limits.check_classes(merged.channels)
     return merged

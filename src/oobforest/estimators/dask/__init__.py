@@ -1,0 +1,1 @@
+"""Forests on a Dask DataFrame. Nothing here is imported unless one is given."""
