@@ -22,6 +22,7 @@ from oobforest.compiled.lanes import (
 from oobforest.compiled.random import draw_next, uniform
 from oobforest.compiled.sorting import bisect
 from oobforest.data.keys import key_number, number_key
+from oobforest.data.ranks import column_ranks, rank_at
 from oobforest.trees.bins import last_key
 from oobforest.trees.categories import order_few_levels
 from oobforest.trees.gains import FORBIDDEN, rate_cuts
@@ -45,6 +46,7 @@ def find_split(g: Grower) -> bool:
     drawn, any_varies, small = 0, False, node.size <= g.sweep_rows
     # Any column that parts two rows is perfect, so they try one at a time.
     batch_size = 1 if node.size == 2 else LANES if small else min(BATCH, len(cuts.keys) // node.size - 1)
+    plain_pair = small and _is_plain_pair(g)
     while drawn < g.rules.max_features or (not any_varies and drawn < len(g.columns)):
         limit, count, categories, few_levels = max(g.rules.max_features, drawn + 1), 0, False, False
         while count < batch_size and drawn < limit:
@@ -53,7 +55,9 @@ def find_split(g: Grower) -> bool:
             count += 1 - _known_constant(g, column)
             categories |= g.layout.levels[column] > 0
             few_levels |= 0 < g.layout.levels[column] <= FEW_LEVELS
-        if count and small and (node.paired or not few_levels):
+        if count and plain_pair and not categories and _both_known(g, cuts.batch[0]):
+            any_varies |= _try_pair(g, cuts.batch[0])
+        elif count and small and (node.paired or not few_levels):
             any_varies |= _try_lanes(g, cuts.batch[:count], categories)
         elif count:
             any_varies |= _try_bins(g, cuts.batch[:count])
@@ -70,6 +74,37 @@ def _known_constant(g: Grower, column: int) -> bool:
     return (g.constant[2 * column] <= g.node.start) & (
         g.node.start + g.node.size <= g.constant[2 * column + 1]
     )
+
+
+@inline
+def _is_plain_pair(g: Grower) -> bool:
+    """Two rows that no rule keeps together. A third of a full tree's splits are such."""
+    node = g.node
+    if node.size != 2 or not node.paired or len(g.rules.directions):
+        return False
+    return min(node.pairs[0], node.pairs[2]) >= node.min_weight
+
+
+@inline
+def _pair_keys(g: Grower, column: int) -> tuple[int, int]:
+    ranks, rows = column_ranks(g.ranks, column), g.rows[g.node.start :]
+    return rank_at(ranks, rows[0]) - 1, rank_at(ranks, rows[1]) - 1
+
+
+@inline
+def _both_known(g: Grower, column: int) -> bool:
+    first, second = _pair_keys(g, column)
+    return min(first, second) != ABSENT
+
+
+@inline
+def _try_pair(g: Grower, column: int) -> bool:
+    best, keys = g.best, shelf(g, 0)
+    keys[0], keys[1] = first, second = _pair_keys(g, column)
+    if first != second:
+        best.gain, best.column, best.shelf = g.node.loss, column, 0
+        best.cut, best.missing_left = min(first, second), False
+    return first != second
 
 
 @inline
