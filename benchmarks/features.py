@@ -1,7 +1,5 @@
 """Every other speed target: python -m benchmarks.features [part ...]"""
 
-import os
-import pickle
 import signal
 import subprocess
 import sys
@@ -12,7 +10,6 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import polars as pl
 from sklearn import datasets, ensemble
 from sklearn.inspection import permutation_importance
 from sklearn.linear_model import LogisticRegression
@@ -21,37 +18,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import oobforest
 from benchmarks import peers, workloads
-from benchmarks.measure import best_time, memory_growth, print_header, print_row
-
-FORMS = {"array": lambda X: X, "pandas": lambda X: pd.DataFrame(X).add_prefix("x"), "polars": pl.DataFrame}
-
-
-def seconds(work, budget=1.0):
-    return best_time(work, budget, 2000)[0]
-
-
-def shell(*command, **environment):
-    return subprocess.run(
-        [sys.executable, *map(str, command)], env=os.environ | environment, capture_output=True, check=True
-    )
-
-
-def interfaces():
-    """Through each kind of table, on 40,000 rows of 28 columns."""
-    workload = workloads.synthetic()
-    libraries = [name for name in peers.installed() if name in ("oobforest", "intelex", "scikit-learn")]
-    print_header("table", "library", "fit (s)", "1 row (µs)", "100 rows (ms)", "100,000 rows (s)")
-    for form, make in FORMS.items():
-        X, y = make(workload.X[:40_000]), workload.y[:40_000]
-        tests = [make(workload.X[-n:]) for n in (1, 100, 100_000)]
-        for library in libraries:
-            fit, model = best_time(lambda: peers.forest(library, workload, 2).fit(X, y))
-            one, hundred, many = (seconds(lambda: model.predict(rows)) for rows in tests)
-            if library == "scikit-learn":  # for a few rows it is quicker on one thread
-                one, hundred = (
-                    seconds(lambda: model.set_params(n_jobs=1).predict(rows)) for rows in tests[:2]
-                )
-            print_row(form, library, fit, one * 1e6, hundred * 1e3, many)
+from benchmarks.measure import best_time, memory_growth, print_header, print_row, seconds, shell
 
 
 def importance():
@@ -94,33 +61,6 @@ def importance():
         print_row(name, fit, alone, conditional, slow / alone, ranger)
 
 
-def files():
-    """Intervals, saving and loading, on the friedman workload with 20,000 rows."""
-    workload = workloads.friedman(25_000)
-    X, y, path = workload.X[:20_000], workload.y[:20_000], Path(tempfile.mkdtemp()) / "model"
-    ours, theirs = (peers.forest(library, workload, 2).fit(X, y) for library in ("oobforest", "scikit-learn"))
-    print_header("work", "ours (s)", "beside (s)", "which is")
-    print_row(
-        "predict_interval",
-        seconds(lambda: ours.predict_interval(X)),
-        seconds(lambda: ours.predict(X)),
-        "our predict",
-    )
-    dump = seconds(lambda: path.with_suffix(".pickle").write_bytes(pickle.dumps(theirs)))
-    fresh = peers.forest("oobforest", workload, 2).fit(X, y)
-    print_row(
-        "first save, which computes importances and intervals",
-        seconds(lambda: fresh.save(path), 0),
-        dump,
-        "scikit-learn's pickle",
-    )
-    print_row("later saves", seconds(lambda: fresh.save(path)), dump, "scikit-learn's pickle")
-    unpickle = seconds(lambda: pickle.loads(path.with_suffix(".pickle").read_bytes()))
-    print_row(
-        "load, with every check", seconds(lambda: oobforest.load(path)), unpickle, "scikit-learn's pickle"
-    )
-
-
 def bagging():
     """30 members on 5,000 rows of 20 columns, with the out-of-bag score and a prediction."""
     X, y = datasets.make_classification(5000, 20, random_state=0)
@@ -142,20 +82,23 @@ def bagging():
 
 def scaling():
     """20 trees on 16 columns."""
-    workload = workloads.load("million")
     print_header("rows", "fit (s)", "ns ÷ n log₂ n", "bytes per row")
     for n in (100_000, 300_000, 1_000_000):
         command = f"from benchmarks.features import _one_size; _one_size({n})"
         fit, memory = map(float, shell("-c", command).stdout.split())
         print_row(n, fit, 1e9 * fit / (n * np.log2(n)), 1e6 * memory / n)
     print_header("workload", "fit: one thread ÷ two", "predict: one thread ÷ two")
-    for name in ("letter", "diamonds", "synthetic", "fashion"):
-        workload, times = workloads.load(name), []
-        for threads in (1, 2):
-            fit, predict = peers.like_scikit_learn("oobforest", workload, threads)
-            elapsed, model = best_time(lambda: fit(workload.n_train), 7)
-            times.append((elapsed, seconds(lambda: predict(model, workload.X[workload.n_train :]))))
-        print_row(name, *np.divide(*times).tolist())
+    for name in ("letter", "diamonds", "synthetic", "friedman", "fashion", "flights"):
+        print_row(name, *_gains_from_two_threads(workloads.load(name)))
+
+
+def _gains_from_two_threads(workload):
+    """One and two take turns, so that both meet the same noise."""
+    fits = [peers.like_scikit_learn("oobforest", workload, threads)[0] for threads in (1, 2)]
+    rounds = [[seconds(lambda: fit(workload.n_train), 1) for fit in fits] for _ in range(3)]
+    model, X = fits[1](workload.n_train), workload.X[workload.n_train :]
+    turns = [[seconds(lambda: model.set_params(n_jobs=n).predict(X), 0.2) for n in (1, 2)] for _ in range(5)]
+    return [float(np.divide(*np.min(times, axis=0))) for times in (rounds, turns)]
 
 
 def _one_size(n):
@@ -283,7 +226,7 @@ def dask():
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    for part in (interfaces, importance, files, bagging, scaling, start, commands, dask):
+    for part in (importance, bagging, scaling, start, commands, dask):
         if part.__name__ in sys.argv[1:] or len(sys.argv) == 1:
             print(f"\n## {part.__name__}: {part.__doc__}")
             part()

@@ -1,6 +1,9 @@
 """Clocks and tables that the benchmarks share."""
 
+import os
 import re
+import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -14,6 +17,16 @@ def best_time(work, seconds=3.0, most=200):
         result = work()
         times.append(time.perf_counter() - start)
     return min(times), result
+
+
+def seconds(work, budget=1.0):
+    return best_time(work, budget, 2000)[0]
+
+
+def shell(*command, **environment):
+    return subprocess.run(
+        [sys.executable, *map(str, command)], env=os.environ | environment, capture_output=True, check=True
+    )
 
 
 def memory_growth(work):

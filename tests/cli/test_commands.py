@@ -218,3 +218,14 @@ def test_mistakes_get_a_sentence(tmp_path, monkeypatch, arguments, message):
     (tmp_path / "link.csv").hardlink_to(tmp_path / "p.csv")
     assert message in run(*arguments, fails=True).stderr
     assert (tmp_path / "p.csv").read_bytes() == samples.PENGUINS.read_bytes()
+
+
+def test_predicting_does_not_wait_for_scikit_learn(tmp_path):
+    X, y = samples.mixed()
+    oobforest.RandomForestRegressor(20).fit(X, y).save(tmp_path / "model")
+    X.to_csv(tmp_path / "new.csv", index=False)
+    command = [sys.executable, "-X", "importtime", "-m", "oobforest", "predict", "model", "new.csv"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
+    assert done.stdout.startswith("prediction,low,high")
+    assert "numba" in done.stderr
+    assert "sklearn" not in done.stderr

@@ -6,6 +6,7 @@ import pytest
 import sklearn
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.base import clone
 from sklearn.model_selection import GroupKFold, LeaveOneGroupOut, cross_val_predict, cross_validate
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -224,3 +225,13 @@ def test_groups_reach_the_model_by_metadata_routing():
 def test_errors_say_what_to_change(parameters, extras, message):
     with pytest.raises(ValueError, match=message):
         RandomForestRegressor(**parameters).fit(*samples.linear(), **extras)
+
+
+def test_a_sampler_is_cloned_and_tuned_like_any_parameter():
+    model = RandomForestClassifier(sampler=Subsample(0.5))
+    twin = clone(model).set_params(sampler__fraction=0.25)
+    assert (model.get_params()["sampler__fraction"], twin.sampler.fraction) == (0.5, 0.25)
+    assert "sampler=Subsample(fraction=0.25)" in repr(twin)
+    assert "Subsample" in twin._repr_html_()
+    with pytest.raises(ValueError, match="share"):
+        twin.set_params(sampler__share=1)

@@ -10,8 +10,9 @@ import numpy as np
 import polars as pl
 
 from oobforest.cli.options import FileOptions
+from oobforest.compiled.buffers import Array
 from oobforest.data.errors import listing
-from oobforest.estimators.saving import load
+from oobforest.estimators.saved import Saved, read_saved
 from oobforest.oob.results import plain
 from oobforest.oob.uncertainty import check_level
 from oobforest.storage.columns import Reading
@@ -26,8 +27,9 @@ _USUAL_LEVEL = 0.9
 def predict_file(model_file: str, options: FileOptions, out: Path | None, level: float | None) -> None:
     if level is not None:
         check_level(level)
-    model = load(model_file)
-    schema, habits = model._committee.schema, model._notes or {}
+    with read_saved(model_file) as saved:
+        schema, habits = saved.forest.schema, saved.notes or {}
+        saved.forest.n_jobs = saved.parameters.get("n_jobs")
     reading = Reading.told_by(habits.get("missing", []) + options.missing, options.decimal, options.dates)
     reading.usual = dict(habits.get("usual", {}))
     unseen: Counter[str] = Counter()
@@ -44,7 +46,7 @@ def predict_file(model_file: str, options: FileOptions, out: Path | None, level:
                 schema.names[c]: int(np.isnan(matrix[:, c]).sum()) - X[:, c].null_count()
                 for c in schema.levels
             }
-            table = pl.DataFrame(_answers(model, X, level))
+            table = pl.DataFrame(_answers(saved, matrix, level))
             file.write(
                 table.with_columns(_as_text(column, file.isatty()) for column in table)
                 .write_csv(include_header=not rows)
@@ -64,15 +66,17 @@ def predict_file(model_file: str, options: FileOptions, out: Path | None, level:
         )
 
 
-def _answers(model: Any, X: pl.DataFrame, level: float | None) -> dict[str, Any]:
-    target, oob = model._committee.target, getattr(model, "_oob", None)
-    conformal = None if oob is None else oob.summary.conformal
+def _answers(saved: Saved, matrix: Array, level: float | None) -> dict[str, Any]:
+    forest, target = saved.forest, saved.forest.target
+    conformal = None if saved.summary is None else saved.summary.conformal
     if level is not None and conformal is None:
         raise ValueError("--level needs a model with out-of-bag rows and one output.")
     if target.classes is None and conformal is not None and (level is not None or conformal.n_rows >= 9):
-        predictions, bounds = model._with_interval(X, level or _USUAL_LEVEL)
+        predictions, bounds = conformal.intervals(
+            forest, matrix, level or _USUAL_LEVEL, saved.parameters["criterion"]
+        )
         return {"prediction": predictions, "low": bounds[:, 0], "high": bounds[:, 1]}
-    estimates = model._estimates(X)
+    estimates = forest.estimates(forest.poll(matrix))
     predictions = target.predictions(estimates)
     if target.outputs > 1:
         return {f"prediction_{output}": column.tolist() for output, column in enumerate(predictions.T)}

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.exceptions import DataConversionWarning
 
 from oobforest.compiled.buffers import Array, Floats
 from oobforest.compiled.structs import Struct
@@ -147,6 +146,8 @@ def _columns(y: Any) -> list[tuple[str, Any]]:
     if len(y.shape) != 2 or y.shape[1] == 0:
         raise ValueError(f"y must have one or more columns, but its shape is {y.shape}.")
     if y.shape[1] == 1:
+        from sklearn.exceptions import DataConversionWarning
+
         message = (
             "A column-vector y was passed when a 1d array was expected. "
             "Change the shape of y to (n_samples,)."

@@ -13,7 +13,6 @@ from oobforest.data.targets import Target
 from oobforest.estimators.parameters import weigh_classes
 from oobforest.oob.committee import Committee
 from oobforest.oob.metrics import Truth
-from oobforest.trees.votes import Votes
 
 
 class Model(BaseEstimator):
@@ -43,12 +42,9 @@ class Model(BaseEstimator):
             else weigh_classes(wanted, target, Truth.of(target, y, weights).baseline()[0])
         )
 
-    def _poll(self, X: Any, centre: float | None = None) -> Votes:
-        committee = self._fitted
-        return committee.poll(committee.read(X, type(self).__name__), centre=centre)
-
     def _estimates(self, X: Any) -> Array:
-        return self._fitted.estimates(self._poll(X))
+        committee = self._fitted
+        return committee.estimates(committee.poll(committee.read(X, type(self).__name__)))
 
     def _lazily(self, X: Any, method: str) -> Any:
         from oobforest.estimators.dask.predicting import predict_partitions

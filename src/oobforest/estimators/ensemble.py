@@ -246,12 +246,7 @@ class EnsembleRegressor(Regressor, Ensemble):
 
     def predict_interval(self, X: Any, level: float = 0.9) -> Array:
         """Rows by (low, high): bounds that hold the target for about `level` of new rows."""
-        return self._with_interval(X, level)[1]
-
-    def _with_interval(self, X: Any, level: float) -> tuple[Array, Array]:
-        conformal = self.oob_.conformal
-        votes = self._poll(X, conformal.centre)
-        estimates = self._committee.estimates(votes)
-        bounds = conformal.intervals(estimates, self._committee.spreads(votes), level)
-        counts = getattr(self, "criterion", None) == "poisson"
-        return estimates[:, 0], np.maximum(bounds, 0) if counts else bounds
+        committee, criterion = self._fitted, getattr(self, "criterion", None)
+        return self.oob_.conformal.intervals(
+            committee, committee.read(X, type(self).__name__), level, criterion
+        )[1]

@@ -1,10 +1,12 @@
 """Prediction intervals and sets, from how wrong the juries were."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from oobforest.compiled.buffers import Array
+from oobforest.oob.committee import Committee
 from oobforest.oob.metrics import Truth
 from oobforest.oob.uncertainty import check_level
 
@@ -58,9 +60,13 @@ class Conformal:
             )
         return self.misses[np.searchsorted(self.shares, share)]
 
-    def intervals(self, estimates: Array, spreads: Array, level: float) -> Array:
-        reach = self._allowed_miss(level) * _scale(self.knots, self.coefficients, estimates[:, 0], spreads)
-        return estimates + reach[:, None] * [-1, 1]
+    def intervals(self, committee: Committee, rows: Any, level: float, criterion: Any) -> tuple[Array, Array]:
+        """The predictions and their bounds. Those of counts stop at zero."""
+        miss, votes = self._allowed_miss(level), committee.poll(rows, centre=self.centre)
+        predictions = committee.estimates(votes)[:, 0]
+        reach = miss * _scale(self.knots, self.coefficients, predictions, committee.spreads(votes))
+        bounds = np.column_stack([predictions - reach, predictions + reach])
+        return predictions, np.maximum(bounds, 0) if criterion == "poisson" else bounds
 
     def sets(self, estimates: Array, level: float) -> Array:
         chosen = 1 - estimates <= self._allowed_miss(level) + 1e-12

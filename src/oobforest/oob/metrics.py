@@ -1,4 +1,4 @@
-"""Scores of estimates, by name or by a scikit-learn scorer."""
+"""Scores of estimates, by name."""
 
 import functools
 import math
@@ -7,11 +7,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator
-from sklearn.utils import ClassifierTags, RegressorTags
 
 from oobforest.compiled.buffers import Array
-from oobforest.data.errors import suggestion
 from oobforest.data.targets import Target
 
 
@@ -220,55 +217,6 @@ def find_metric(metric: Any, target: Target) -> Metric:
                 f"The metric {metric!r} does not apply to {task}. Choose from {', '.join(others)}."
             )
         return METRICS[metric]
-    from sklearn import metrics
+    from oobforest.oob.scorers import from_scorer
 
-    if not callable(metric) and metric not in metrics.get_scorer_names():
-        raise ValueError(
-            f"There is no metric named {metric!r}. "
-            f"{suggestion(metric, [*METRICS, *metrics.get_scorer_names()])}"
-        )
-    if getattr(metric, "__module__", "").startswith("sklearn.metrics") and hasattr(metric, "__name__"):
-        raise ValueError(
-            f"{metric.__name__} is not a scorer. Give its name as text, or wrap it in make_scorer."
-        )
-    scorer = metrics.get_scorer(metric)
-
-    def score(truth: Truth, estimates: Array) -> float:
-        weighted = {"sample_weight": truth.weights} if np.ptp(truth.weights) else {}
-        return scorer(
-            _Answers(truth.target, estimates),
-            np.arange(len(estimates))[:, None],
-            truth.target.decode(truth.y),
-            **weighted,
-        )
-
-    return Metric(
-        metric if isinstance(metric, str) else getattr(metric, "__name__", repr(metric)), True, whole=score
-    )
-
-
-class _Answers(BaseEstimator):
-    """Stands in for a model before a scorer. Its "table" is the rows' positions."""
-
-    def __init__(self, target: Target, estimates: Array) -> None:
-        self.target, self.estimates = target, estimates
-        if target.classes is not None:
-            self.classes_ = target.classes[0] if target.outputs == 1 else target.classes
-
-    def predict_proba(self, X: Array) -> Any:
-        return self.target.probabilities(self.estimates[X[:, 0]])
-
-    def predict(self, X: Array) -> Array:
-        return self.target.predictions(self.estimates[X[:, 0]])
-
-    def score(self, X: Array, y: Array, sample_weight: Array | None = None) -> float:
-        truth = Truth.of(self.target, self.target.encode(y, len(X)), sample_weight)
-        return find_metric(None, self.target)(truth, self.estimates[X[:, 0]])
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        if self.target.classes is None:
-            tags.estimator_type, tags.regressor_tags = "regressor", RegressorTags()
-        else:
-            tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags()
-        return tags
+    return from_scorer(metric)

@@ -1,19 +1,32 @@
 """The ways of drawing a bag that users choose between."""
 
 import datetime
+import reprlib
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import dataclass, fields
+from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator
 
 from oobforest.data.vectors import as_number
 
 DRAWN_SHARE = 0.632  # 1 − 1/e: the share of rows that a bootstrap holds
 
 
-class Sampler(BaseEstimator):
+@dataclass(eq=False)
+class Sampler:
     """With `groups=`, every sampler draws whole groups. With `time=`, every sampler holds out blocks."""
+
+    # These two let scikit-learn clone and tune a sampler, which is read where scikit-learn is not imported.
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    def set_params(self, **params: Any) -> Self:
+        if unknown := params.keys() - self.get_params().keys():
+            raise ValueError(f"{type(self).__name__} has no parameter {min(unknown)!r}.")
+        vars(self).update(params)
+        return self
 
     def describe(self) -> dict[str, Any]:
         """Its kind and parameters, in terms that JSON can hold."""
@@ -26,6 +39,7 @@ class Bootstrap(Sampler):
     """As many draws as there are rows, with replacement. The default for regressors."""
 
 
+@dataclass(eq=False)
 class Subsample(Sampler):
     """A share of the rows without replacement; for a classifier, of each class. The default for classifiers.
 
@@ -33,14 +47,14 @@ class Subsample(Sampler):
         fraction: The share to draw, above 0 and at most 1.
     """
 
-    def __init__(self, fraction: float = DRAWN_SHARE) -> None:
-        self.fraction = fraction
+    fraction: float = DRAWN_SHARE
 
 
 class Balanced(Sampler):
     """63.2% of the rarest class, and as many rows of each other class."""
 
 
+@dataclass(eq=False)
 class Blocks(Sampler):
     """Hold out stretches of `time`, set aside a gap on each side, and draw the bag from the rest.
 
@@ -51,11 +65,11 @@ class Blocks(Sampler):
         gap: The least distance between a jury row and a drawn row.
     """
 
-    def __init__(self, length: Any = None, gap: Any = None) -> None:
-        self.length = length
-        self.gap = gap
+    length: Any = None
+    gap: Any = None
 
 
+@dataclass(eq=False, repr=False)
 class Fixed(Sampler):
     """Bags that you choose.
 
@@ -63,8 +77,10 @@ class Fixed(Sampler):
         draws: For each member, a list of row positions, which may repeat.
     """
 
-    def __init__(self, draws: Sequence[Sequence[int]]) -> None:
-        self.draws = draws
+    draws: Sequence[Sequence[int]]
+
+    def __repr__(self) -> str:
+        return f"Fixed(draws={reprlib.repr(self.draws)})"
 
 
 def rebuild_sampler(description: dict[str, Any]) -> Sampler:
