@@ -229,3 +229,16 @@ def test_predicting_does_not_wait_for_scikit_learn(tmp_path):
     assert done.stdout.startswith("prediction,low,high")
     assert "numba" in done.stderr
     assert "sklearn" not in done.stderr
+
+
+@pytest.mark.parametrize("row", [7, 152, 2900])
+def test_a_typo_is_blamed_and_counted_over_the_whole_file(tmp_path, row):
+    days = pd.Timestamp("2020-01-01") + pd.to_timedelta(np.arange(3000) // 120, "D")
+    table = pd.DataFrame({"day": days.strftime("%m/%d/%Y"), "y": np.arange(3000) % 17})
+    table.to_csv(tmp_path / "clean.csv", index=False)
+    run("fit", tmp_path / "clean.csv", "--target", "y", "--trees", 20, "--save", tmp_path / "model")
+    table.loc[[row - 2, 2990, 2999], "day"] = "25/01/2020"
+    table.to_csv(tmp_path / "typo.csv", index=False)
+    for command in (("fit", "--target", "y"), ("predict", tmp_path / "model")):
+        message = run(*command, tmp_path / "typo.csv", fails=True).stderr
+        assert f"row {row} has '25/01/2020', and 2 more rows" in message

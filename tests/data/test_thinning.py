@@ -14,7 +14,9 @@ from oobforest.data import ranking
 FORMS = {
     "array": lambda X: X,
     "float32": lambda X: np.asfortranarray(X, np.float32),
-    "pandas": lambda X: pd.DataFrame(X, index=np.arange(len(X))[::-1]).add_prefix("x").astype({"x3": int}),
+    "pandas": lambda X: (
+        pd.DataFrame(X, index=np.arange(len(X))[::-1] / 10).add_prefix("x").astype({"x3": int})
+    ),
     "polars": pl.DataFrame,
 }
 

@@ -101,11 +101,13 @@ class RankedTable(Table):
         hashes = np.empty((len(types), self.n_rows), np.uint64)
         size = 1 + 2**18 // self.schema.n_columns if isinstance(self.rows, Ranks) else self.n_rows
         for rows in slices(self.n_rows, size):
-            span = slice(rows.start, rows.stop)
+            span, positions = slice(rows.start, rows.stop), np.arange(rows.start, rows.stop)
             if self.source is None:
-                matrix = self.take(np.arange(rows.start, rows.stop))
+                matrix = self.take(positions)
+            elif is_frame(self.source):
+                matrix = self.schema.encode(take_rows(self.source, positions))
             else:
-                matrix = self.schema.encode(self.source[span]) if is_frame(self.source) else self.source[span]
+                matrix = self.source[span]
             hashes[:, span] = [hash_rows(matrix, through) for through in types]
         return hashes
 

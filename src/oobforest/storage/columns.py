@@ -1,5 +1,6 @@
 """Deciding what each column of text holds, from all its rows, and reading it so."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
@@ -96,21 +97,22 @@ class Reading:
             )
         return CATEGORY
 
-    def settle(self, batches: Iterable[pl.DataFrame]) -> None:
+    def _choices(self, kind: str) -> list[str]:
+        return [self.told[kind]] if kind in self.told else list(_STYLES[kind])
+
+    def settle(self, batches: Callable[[], Iterable[pl.DataFrame]]) -> None:
         """Find the style that reads every cell of each column.
 
         Raises ValueError if none does, or if two disagree.
         """
-        open_styles = {
-            name: [self.told[kind]] if kind in self.told else list(_STYLES[kind])
-            for name, kind in self.kinds.items()
-            if kind != CATEGORY
-        }
+        open_styles = {name: self._choices(kind) for name, kind in self.kinds.items() if kind != CATEGORY}
         doubtful: dict[str, str] = {}
-        for batch in batches:
+        for batch in batches():
             for name, styles in open_styles.items():
                 if batch[name].dtype == pl.String:
                     self._narrow(batch, name, styles, doubtful)
+                if not styles:
+                    raise self._unreadable(batches(), name)
         for kind in _STYLES:
             own = {name: styles for name, styles in open_styles.items() if self.kinds[name] == kind}
             shown = {styles[0] for styles in own.values() if len(styles) == 1}
@@ -126,21 +128,31 @@ class Reading:
         cells = self._cells(batch[name], kind)
         if len(styles) > 1:  # the wrong style is slow to read, and a few cells mostly rule it out
             few = cells.head(100)
-            styles[:] = [
-                style for style in styles if _READERS[kind](few, style).count() == few.count()
-            ] or styles
+            styles[:] = [style for style in styles if _READERS[kind](few, style).count() == few.count()]
         readings = {style: _READERS[kind](cells, style) for style in styles}
         styles[:] = [style for style, values in readings.items() if values.count() == cells.count()]
-        if not styles:
-            failed = max(readings.values(), key=lambda values: values.count()).is_null() & cells.is_not_null()
-            rows, what = batch.filter(failed), "numbers" if kind == NUMERIC else "dates"
-            raise ValueError(
-                f"Column {name!r} holds {what}, but row {rows[LINE][0]} has {rows[name][0][:60]!r}"
-                + (f", and {len(rows) - 1:,} more rows cannot be read" if len(rows) > 1 else "")
-                + ". Mend the cell, or pass --missing with that text if it means a gap."
-            )
         if len(styles) == 2 and (differs := readings[styles[0]] != readings[styles[1]]).any():
             doubtful.setdefault(name, cells.filter(differs)[0])
+
+    def _unreadable(self, batches: Iterable[pl.DataFrame], name: str) -> ValueError:
+        """Blame the cells that fail in the style that reads the most of the whole file."""
+        kind, counts = self.kinds[name], Counter[str]()
+        firsts: dict[str, tuple[int, str]] = {}
+        for batch in batches:
+            cells = self._cells(batch[name], kind)
+            for style in self._choices(kind):
+                rows = batch.filter(_READERS[kind](cells, style).is_null() & cells.is_not_null())
+                counts[style] += len(rows)
+                if len(rows):
+                    firsts.setdefault(style, (rows[LINE][0], rows[name][0]))
+        best = min(firsts, key=lambda style: counts[style])
+        (line, cell), more = firsts[best], counts[best] - 1
+        return ValueError(
+            f"Column {name!r} holds {'numbers' if kind == NUMERIC else 'dates'}, "
+            f"but row {line} has {cell[:60]!r}"
+            + (f", and {more:,} more rows cannot be read" if more else "")
+            + ". Mend the cell, or pass --missing with that text if it means a gap."
+        )
 
     def convert(self, batch: pl.DataFrame) -> pl.DataFrame:
         return pl.DataFrame(

@@ -68,7 +68,7 @@ class Grid:
         first = frame[:, 0].str.strip_chars()
         if frame[LINE][0] <= self._header_line or first.str.contains(f"^(?:{_TOTAL})$").any():
             return False
-        suspects = frame.filter((first == "") | (frame[:, 0] == self._header[0]))
+        suspects = frame.filter(~first.str.contains("[!-~]") | (frame[:, 0] == self._header[0]))
         return all(_filled(cells) and cells != self._header for *cells, _ in suspects.iter_rows())
 
     def _body(self) -> Iterator[Any]:

@@ -75,7 +75,7 @@ def read_whole(
             )
     numbers = [frame[name] for name, kind in reading.kinds.items() if kind == NUMERIC]
     _assume_style(source, reading, any(column.str.contains(",").any() for column in numbers))
-    reading.settle([frame])
+    reading.settle(lambda: [frame])
     if COMMA in reading.styles.values():
         reading.notes.append("Read numbers with a decimal comma.")
     return reading.convert(frame)
@@ -126,7 +126,7 @@ def read_like(source: Source, reading: Reading, schema: Schema) -> Iterator[pl.D
     if source.separator != reading.usual.pop("separator", source.separator):
         reading.usual.pop(NUMERIC, None)  # the file was saved another way than the training file
     _assume_style(source, reading, True)
-    reading.settle(source.batches())
+    reading.settle(source.batches)
     for batch in source.batches():
         texts = [as_text(batch[name]) for name, kind in reading.kinds.items() if kind == CATEGORY]
         yield reading.convert(batch.with_columns(texts)).rename(
