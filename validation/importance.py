@@ -39,10 +39,10 @@ def main():
     print_header("correlated normals, as shares of the variance", "X1", "X2", "X3", "X4", "X5", "right order")
     variance = samples.correlated_normals(0, 10**6)[1].var()
     for method, own in zip(
-        METHODS[:2], results(RandomForestRegressor, samples.correlated_normals, 20), strict=False
+        METHODS[:2], results(RandomForestRegressor, samples.correlated_normals, 100), strict=False
     ):
         values = own[:, 0] / variance
         right = (values[:, 2] > values[:, 3:].max(axis=1)) & (
             values[:, 3:].min(axis=1) > values[:, :2].max(axis=1)
         )
-        print_row(method, *values.mean(axis=0).tolist(), f"{right.sum()} of 20")
+        print_row(method, *values.mean(axis=0).tolist(), f"{right.sum()} of {len(right)}")
