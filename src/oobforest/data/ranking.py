@@ -8,6 +8,7 @@ from oobforest.compiled.bits import bit_length, bits_to_float, pick
 from oobforest.compiled.buffers import Array, Bytes, Ints, Longs, as_ints, prefetch
 from oobforest.compiled.kernels import inline, kernel
 from oobforest.compiled.pile import Pile
+from oobforest.compiled.scratch import scratch
 from oobforest.compiled.sorting import RADIX_COUNTS, radix_order
 from oobforest.compiled.structs import Struct
 from oobforest.compiled.threads import in_order, slices, with_scratch
@@ -123,14 +124,14 @@ class _Ranked(NamedTuple):
     mark_counts: Array
 
 
-def _scratch(n_rows: int, levels: Array, n_columns: int) -> _Columns:
+def _new_part(n_rows: int, levels: Array, n_columns: int) -> _Columns:
     return _Columns(
         n_rows=n_rows,
         levels=levels,
-        cells=np.empty((n_columns, n_rows), np.int64),
-        table=np.empty(max(n_rows, levels.max() + 1, RADIX_COUNTS), np.int32),
-        order=np.empty(2 * n_rows, np.int64),
-        keys=np.empty(n_columns * (max(n_rows, levels.max()) + 1), np.int64),
+        cells=scratch(n_columns, n_rows, dtype=np.int64),
+        table=scratch(max(n_rows, int(levels.max()) + 1, RADIX_COUNTS), dtype=np.int32),
+        order=scratch(2 * n_rows, dtype=np.int64),
+        keys=scratch(n_columns * (max(n_rows, int(levels.max())) + 1), dtype=np.int64),
         key_starts=np.zeros(n_columns + 1, np.int64),
         widths=np.empty(n_columns, np.int32),
         packed=np.empty(4 * n_columns * n_rows + _SLACK, np.uint8),
@@ -170,7 +171,7 @@ def _rank_all(matrix: Array, levels: Array, absent: Array | None, threads: int, 
         part.levels = levels[task.start : task.stop]
         return _rank_columns(part, matrix[:, task.start : task.stop], absent, thin)
 
-    work = with_scratch(rank, lambda: _scratch(n_rows, levels, len(tasks[0])), threads)
+    work = with_scratch(rank, lambda: _new_part(n_rows, levels, len(tasks[0])), threads)
     piles = [Pile() for _ in _Ranked._fields]
     for task, ranked in zip(tasks, in_order(work, tasks, threads), strict=True):
         for pile, piece in zip(piles, ranked, strict=True):

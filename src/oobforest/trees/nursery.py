@@ -8,6 +8,7 @@ import numpy as np
 
 from oobforest.compiled.buffers import Array
 from oobforest.compiled.pile import Pile
+from oobforest.compiled.scratch import scratch
 from oobforest.compiled.threads import in_order, slices, with_scratch
 from oobforest.data.limits import check_memory
 from oobforest.data.ranks import Ranks
@@ -28,16 +29,16 @@ def _room(layout: Layout, response: Response, n_trees: int, bag_rows: int) -> tu
     trees = Trees(
         layout=layout,
         width=response.width,
-        nodes=np.empty(2 * bag_rows, NODE),
+        nodes=scratch(2 * bag_rows, dtype=NODE),
         roots=np.zeros(n_trees + 1, np.int64),
         channels=np.empty(entries, np.int32),
         amounts=np.empty(entries),
         entry_starts=np.zeros(n_trees + 1, np.int64),
         orders=np.empty(n_trees * layout.order_starts[-1], np.int32),
-        gains=np.empty(bag_rows),
+        gains=scratch(bag_rows),
         leaves={},
     )
-    return trees, np.empty(bag_rows, LEAF)
+    return trees, scratch(bag_rows, dtype=LEAF)
 
 
 def grow_trees(

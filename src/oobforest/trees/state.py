@@ -7,6 +7,7 @@ import numpy as np
 from oobforest.compiled.buffers import Array, Bytes, Floats, Ints, Longs
 from oobforest.compiled.lanes import LANES
 from oobforest.compiled.random import Random
+from oobforest.compiled.scratch import scratch
 from oobforest.compiled.structs import Struct
 from oobforest.data.ranks import Ranks
 from oobforest.data.targets import Response
@@ -193,8 +194,7 @@ def _floats(size: int) -> Array:
 
 
 def _per_row(size: int, dtype: type) -> Array:
-    """Not cleared, so that what a fit never writes costs no memory."""
-    return np.empty(size + 2 * LANES, dtype)
+    return scratch(size + 2 * LANES, dtype=dtype)
 
 
 def _ints(size: int) -> Array:
@@ -227,7 +227,7 @@ def new_grower(ranks: Ranks, layout: Layout, response: Response, rules: Rules, s
         spill=_per_row(n, np.int32),
         columns=np.zeros(n_columns, np.int32),
         constant=_ints(2 * n_columns),
-        drafts=np.empty(2 * n, DRAFT),
+        drafts=scratch(2 * n, dtype=DRAFT),
         bounds=_floats(4 * n if len(rules.directions) else 0),
         frontier=_per_row(n, np.int32),
         sources=_per_row(2 * n if rules.max_leaves or rules.cost_per_leaf else 0, np.int32),

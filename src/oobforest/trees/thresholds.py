@@ -3,6 +3,7 @@
 A split on a thinned column holds those two ranks in place of a threshold, until its forest is grown.
 """
 
+from collections import ChainMap
 from collections.abc import Callable
 
 import numpy as np
@@ -10,7 +11,8 @@ import numpy as np
 from oobforest.compiled.bits import pick
 from oobforest.compiled.buffers import Array, Bytes, Longs
 from oobforest.compiled.kernels import inline, kernel
-from oobforest.compiled.threads import in_order, slices
+from oobforest.compiled.scratch import scratch
+from oobforest.compiled.threads import in_order, slices, with_scratch
 from oobforest.data.keys import INFINITY, key_number, number_key
 from oobforest.data.ranks import Ranks
 from oobforest.data.thinning import Kept, marked, recall_keys, replace_keys, thinned, thinned_columns
@@ -34,9 +36,9 @@ def threshold(keys: Longs, cut: int) -> int:
 
 
 @kernel
-def _place(nodes: Nodes, starts: Longs, keys: Longs, wanted: Bytes, scratch: Longs) -> None:
+def _place(nodes: Nodes, starts: Longs, keys: Longs, wanted: Bytes, lists: Longs) -> None:
     """`starts` says where a column's keys are, counting columns from 1, or is -1 if they are not here."""
-    found, lows, spans = scratch, scratch[_NODES_AT_ONCE:], scratch[2 * _NODES_AT_ONCE :]
+    found, lows, spans = lists, lists[_NODES_AT_ONCE:], lists[2 * _NODES_AT_ONCE :]
     for first in range(0, len(nodes), _NODES_AT_ONCE):
         count = 0
         for index in range(first, min(first + _NODES_AT_ONCE, len(nodes))):
@@ -63,8 +65,8 @@ def place_thresholds(nodes: Array, ranks: Ranks, read_column: Callable[[int], Ar
     columns, room = thinned_columns(ranks), ranks.n_rows + 64
     keep_all = len(nodes) > len(columns) * ranks.n_rows  # beside such a forest, the keys weigh little
 
-    def work(batch: range) -> dict[int, Kept]:
-        keys, wanted = np.empty((len(batch), room), np.int64), np.zeros((len(batch), room), bool)
+    def work(batch: range, keys: Array) -> dict[int, Kept]:
+        wanted = np.zeros((len(batch), room), bool)
         starts, sizes = np.full(len(ranks.levels) + 1, -1), {}
         for place, column in enumerate(columns[batch].tolist()):
             values, before = np.ascontiguousarray(read_column(column), float), marked(ranks, column)
@@ -78,12 +80,13 @@ def place_thresholds(nodes: Array, ranks: Ranks, read_column: Callable[[int], Ar
             np.empty(3 * _NODES_AT_ONCE, np.int64),
         )
         return {
-            column: (own[:size], own[:0]) if keep_all else thinned(own[:size], chosen[:size])
-            for (column, size), own, chosen in zip(sizes.items(), keys, wanted, strict=True)
+            column: (own[:size].copy(), np.empty(0, np.int64))
+            if keep_all
+            else thinned(own[:size], chosen[:size])
+            for (column, size), own, chosen in zip(sizes.items(), keys, wanted, strict=False)
         }
 
     # Each batch of columns costs a pass over the nodes, so batches grow with the forest.
     batches = slices(len(columns), max(1, min(len(nodes) // 4 // room, -(-len(columns) // threads))))
-    replace_keys(
-        ranks, {column: kept for part in in_order(work, batches, threads) for column, kept in part.items()}
-    )
+    run = with_scratch(work, lambda: scratch(len(batches[0]), room, dtype=np.int64), threads)
+    replace_keys(ranks, dict(ChainMap(*in_order(run, batches, threads))))
