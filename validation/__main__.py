@@ -4,7 +4,17 @@ import importlib
 import sys
 import warnings
 
-STUDIES = ("holdout", "intervals", "stopping", "tuning", "importance", "decisions", "categories", "breiman")
+STUDIES = (
+    "holdout",
+    "intervals",
+    "stopping",
+    "tuning",
+    "importance",
+    "decisions",
+    "categories",
+    "breiman",
+    "seeds",
+)
 
 warnings.simplefilter("ignore")
 for name in sys.argv[1:] or STUDIES:
