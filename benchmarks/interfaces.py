@@ -14,7 +14,7 @@ from sklearn.model_selection import ParameterGrid
 
 import oobforest
 from benchmarks import peers, workloads
-from benchmarks.measure import best_time, print_header, print_row, seconds, shell, shown
+from benchmarks.measure import print_header, print_row, seconds, shell, shown
 
 FORMS = {"array": lambda X: X, "pandas": lambda X: pd.DataFrame(X).add_prefix("x"), "polars": pl.DataFrame}
 GRID = {"max_features": [3, 10], "min_samples_leaf": [1, 10]}
@@ -91,7 +91,7 @@ def in_a_shell(workload, threads, folder):
 
     def race(command, script, budget):
         runs = (("-m", "oobforest", *command), ("-c", *script))
-        return [best_time(lambda: shell(*run, **limits), budget)[0] for run in runs]
+        return [seconds(lambda: shell(*run, **limits), budget) for run in runs]
 
     table[:TRAINING_ROWS].write_csv(csv)
     fit = ("fit", csv, "--target", "y", "--trees", 100, "--save", mine)

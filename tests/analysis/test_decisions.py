@@ -23,7 +23,7 @@ def fitted():
 @pytest.mark.parametrize("shift", [{"sampler": Balanced()}, {"class_weight": "balanced"}])
 def test_calibration_undoes_the_shift(method, shift):
     model = RandomForestClassifier(min_samples_leaf=10, random_state=0, **shift).fit(*logistic(4000, 0))
-    (X, y) = logistic(8000, 1)
+    X, y = logistic(8000, 1)
     calibrated = calibrate(model, method)
     assert model.predict_proba(X)[:, 1].mean() > 2 * y.mean()
     assert calibrated.predict_proba(X)[:, 1].mean() == pytest.approx(y.mean(), abs=0.015)

@@ -151,7 +151,7 @@ def test_intervals_cover_new_groups():
     for seed in range(40):
         X, y, groups = samples.grouped(seed)
         model = RandomForestRegressor(random_state=seed).fit(X, y, groups=groups)
-        (new_X, new_y, _) = samples.grouped(1000 + seed, 2000, 1)
+        new_X, new_y, _ = samples.grouped(1000 + seed, 2000, 1)
         low, high = model.oob_.interval("mse")
         hits += low <= np.mean((model.predict(new_X) - new_y) ** 2) <= high
     assert hits >= 35

@@ -53,3 +53,11 @@ def test_a_plain_file_comes_as_frames(tmp_path, separator):
     path.write_text(f'1{separator}"x{separator} y"{separator}\n' * 5000)
     parts = list(delimited.read_rows(path, separator, ["a", "b", "c"]))
     assert pl.concat(parts).rows() == [("1", f"x{separator} y", "", line) for line in range(1, 5001)]
+
+
+@pytest.mark.parametrize("blank", ["", "\u00a0", "\x1c"])
+def test_a_blank_row_inside_a_regular_stretch_is_skipped(tmp_path, blank):
+    path = tmp_path / "table"
+    path.write_text("a,b,c\n" + "東京,2,3\n" * 2000 + f"{blank},,\n" + "東京,2,3\n" * 9, encoding="utf_8")
+    grid = Grid(lambda columns: delimited.read_rows(path, ",", columns), ["a"])
+    assert pl.concat(grid.batches())["a"].to_list() == ["東京"] * 2009

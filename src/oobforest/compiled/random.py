@@ -19,10 +19,16 @@ class Random(Struct):
 
 
 @inline
+def mix(bits: int, shifts: tuple[int, int, int], multipliers: tuple[int, int]) -> int:
+    """Let every bit of a word change every other. Saved models depend on each caller's constants."""
+    bits = wrapping_multiply(bits ^ shift_right(bits, shifts[0]), multipliers[0])
+    bits = wrapping_multiply(bits ^ shift_right(bits, shifts[1]), multipliers[1])
+    return bits ^ shift_right(bits, shifts[2])
+
+
+@inline
 def _mix(bits: int) -> int:
-    bits = wrapping_multiply(bits ^ shift_right(bits, 30), _FIRST_MIXER)
-    bits = wrapping_multiply(bits ^ shift_right(bits, 27), _SECOND_MIXER)
-    return bits ^ shift_right(bits, 31)
+    return mix(bits, (30, 27, 31), (_FIRST_MIXER, _SECOND_MIXER))
 
 
 @inline

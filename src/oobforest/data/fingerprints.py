@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from oobforest.compiled.bits import shift_right, wrapping_add, wrapping_multiply
+from oobforest.compiled.bits import wrapping_add, wrapping_multiply
 from oobforest.compiled.buffers import Array, Floats, Longs
 from oobforest.compiled.kernels import inline, kernel
+from oobforest.compiled.random import mix
 from oobforest.compiled.threads import slices
 from oobforest.data.keys import cell_key
 
@@ -17,9 +18,7 @@ _ODD = 0x9E3779B97F4A7C15 - 2**64
 
 @inline
 def _scrambled(word: int) -> int:
-    word = wrapping_multiply(word ^ shift_right(word, 32), _ODD)
-    word = wrapping_multiply(word ^ shift_right(word, 29), _ODD)
-    return word ^ shift_right(word, 32)
+    return mix(word, (32, 29, 32), (_ODD, _ODD))
 
 
 @kernel

@@ -15,7 +15,7 @@ from oobforest.compiled.threads import in_order, slices, with_scratch
 from oobforest.data.errors import InfiniteCell
 from oobforest.data.keys import MISSING, cell_key, number_keys
 from oobforest.data.ranks import Ranks
-from oobforest.data.thinning import MANY_VALUES, thinned
+from oobforest.data.thinning import MANY_VALUES, joined, thinned
 
 _CELLS_PER_TASK = 2**17
 _ROWS_PER_BLOCK = 64
@@ -156,10 +156,7 @@ def _rank_columns(part: _Columns, matrix: Array, absent: Array | None, thin: boo
         thinned(own, np.zeros(len(own), bool)) if is_long else (own, own[:0])
         for own, is_long in zip(np.split(keys, starts[1:-1]), long, strict=True)
     ]
-    (keys, counts), (marks, mark_counts) = (
-        (np.concatenate(pieces), np.array(list(map(len, pieces)))) for pieces in zip(*kept, strict=True)
-    )
-    return _Ranked(packed, widths, keys, counts, marks, mark_counts)
+    return _Ranked(packed, widths, *joined(kept))
 
 
 def _rank_all(matrix: Array, levels: Array, absent: Array | None, threads: int, thin: bool) -> _Ranked:

@@ -81,7 +81,7 @@ class RankedTable(Table):
         return self.schema.read_column(self.source, column).values
 
     def let_go(self) -> None:
-        if self.source is not None:  # stand-ins would not hash as the values do
+        if self.source is not None and len(self.ranks.marks):  # stand-ins would not hash as the values do
             self.hashes, self.rounded_hashes = self._hash(None, np.float32)
         self.source = None
 

@@ -52,8 +52,17 @@ def recall_keys(ranks: Ranks, column: int, values: Floats, keys: Longs) -> int:
     return top + 1
 
 
+def joined(columns: list[Kept]) -> tuple[Array, Array, Array, Array]:
+    """The columns' keys and how many each has, and the same for their marks."""
+    keys, marks = zip(*columns, strict=True)
+    key_counts, mark_counts = np.array([*map(len, keys)]), np.array([*map(len, marks)])
+    return np.concatenate(keys), key_counts, np.concatenate(marks), mark_counts
+
+
 def replace_keys(ranks: Ranks, changed: dict[int, Kept]) -> None:
     columns = [changed.get(column) or kept_by(ranks, column) for column in range(len(ranks.levels))]
-    keys, marks = zip(*columns, strict=True)
-    ranks.keys, ranks.key_starts = np.concatenate(keys), np.cumsum([0, *map(len, keys)])
-    ranks.marks, ranks.mark_starts = np.concatenate(marks), np.cumsum([0, *map(len, marks)])
+    ranks.keys, key_counts, ranks.marks, mark_counts = joined(columns)
+    ranks.key_starts, ranks.mark_starts = (
+        np.append(0, key_counts.cumsum()),
+        np.append(0, mark_counts.cumsum()),
+    )

@@ -38,7 +38,7 @@ def sniff_separator(path: Path, expected: Collection[str]) -> str:
 
 
 def read_rows(path: Path, separator: str, columns: list[str]) -> Iterator[Row | pl.DataFrame]:
-    """A stretch of lines that each hold just these columns comes as a frame, which is ten times as quick."""
+    """A stretch of lines that each hold just these columns comes as a frame, which is quicker."""
     csv.field_size_limit(_LONGEST_CELL)
     line, size = 1, _FIRST_CHUNK
     with path.open(encoding="utf_8", newline="") as file:
@@ -59,9 +59,8 @@ def read_rows(path: Path, separator: str, columns: list[str]) -> Iterator[Row | 
 
 def _are_regular(lines: pl.Series, separator: str, width: int) -> bool:
     """Whether quotation marks only enclose whole cells, no cell starts with a space, and none is lacking."""
-    mark = re.escape(separator).replace("\\\t", "\t")
     cell = rf'(?:"(?:[^"\n]|"")*"|[^" \ufeff{separator}][^"{separator}]*|)'
-    if not lines.str.contains(rf"^{cell}(?:{mark}{cell})*\n?$").all():
+    if not lines.str.contains(rf"^{cell}(?:[{separator}]{cell})*\n?$").all():
         return False
     bare = lines.str.replace_all('"[^"]*"', "")
     return bool((bare.str.count_matches(separator, literal=True) == width - 1).all())

@@ -15,6 +15,7 @@ LINE = "\0line"
 
 _CELLS_PER_BATCH = 400_000
 _LOOK_AHEAD = 200
+_BLANK = r"^[\s\x1c-\x1f]*$"  # what Python strips, which is more than polars does
 _TOTAL = r"(?i:(grand )?totals?:?|sum:?)"
 
 
@@ -68,7 +69,7 @@ class Grid:
         first = frame[:, 0].str.strip_chars()
         if frame[LINE][0] <= self._header_line or first.str.contains(f"^(?:{_TOTAL})$").any():
             return False
-        suspects = frame.filter(~first.str.contains("[!-~]") | (frame[:, 0] == self._header[0]))
+        suspects = frame.filter(first.str.contains(_BLANK) | (frame[:, 0] == self._header[0]))
         return all(_filled(cells) and cells != self._header for *cells, _ in suspects.iter_rows())
 
     def _body(self) -> Iterator[Any]:

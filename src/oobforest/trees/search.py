@@ -78,7 +78,7 @@ def _known_constant(g: Grower, column: int) -> bool:
 
 @inline
 def _is_plain_pair(g: Grower) -> bool:
-    """Two rows that no rule keeps together. A third of a full tree's splits are such."""
+    """Two rows that no rule keeps together."""
     node = g.node
     if node.size != 2 or not node.paired or len(g.rules.directions):
         return False

@@ -43,6 +43,9 @@ class Tile(Struct):
     first_row: int = 0
     n_rows: int = 0
     routed: bool = False  # whether any key needs the routes of a node
+    # For sparse rows: whether every cell but those last stored holds the key of zero.
+    wiped: bool = False
+    stored: Longs = np.empty(0, np.int64)
 
     @classmethod
     def empty(cls, layout: Layout, capacity: int) -> "Tile":
@@ -72,9 +75,9 @@ class Tile(Struct):
         """Only the cells that the last rows stored are wiped, so the time follows the stored cells."""
         bounds, keys = rows.indptr[stretch.start : stretch.stop + 1], self.keys.ravel()
         values, columns = rows.data[bounds[0] : bounds[-1]], rows.indices[bounds[0] : bounds[-1]]
-        keys[vars(self).get("_stored", slice(None))] = tile_key(0)
-        self._stored = np.repeat(np.arange(len(stretch)), np.diff(bounds)) * self.stride + 1 + columns
-        keys[self._stored], self.keys[:, 0] = tile_key(cast(Any, number_keys(values))), 0
+        keys[self.stored if self.wiped else slice(None)], self.wiped = tile_key(0), True
+        self.stored = np.repeat(np.arange(len(stretch)), np.diff(bounds)) * self.stride + 1 + columns
+        keys[self.stored], self.keys[:, 0] = tile_key(cast(Any, number_keys(values))), 0
         self.routed = bool(np.isnan(values).any())
         return not np.isinf(values).any()
 
