@@ -4,11 +4,9 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from oobforest.analysis.calibration import calibrate as calibrate
-    from oobforest.analysis.importance import importance as importance
-    from oobforest.analysis.search import OOBSearch as OOBSearch
-    from oobforest.analysis.thresholds import choose_threshold as choose_threshold
-    from oobforest.checks.audit import audit as audit
+    from oobforest.auditing.audit import audit as audit
+    from oobforest.decisions.calibration import calibrate as calibrate
+    from oobforest.decisions.thresholds import choose_threshold as choose_threshold
     from oobforest.estimators.bagging import BaggingClassifier as BaggingClassifier
     from oobforest.estimators.bagging import BaggingRegressor as BaggingRegressor
     from oobforest.estimators.forests import ExtraTreesClassifier as ExtraTreesClassifier
@@ -18,22 +16,24 @@ if TYPE_CHECKING:
     from oobforest.estimators.saving import load as load
     from oobforest.estimators.trees import DecisionTreeClassifier as DecisionTreeClassifier
     from oobforest.estimators.trees import DecisionTreeRegressor as DecisionTreeRegressor
-    from oobforest.page.report import report as report
+    from oobforest.inspection.importance import importance as importance
+    from oobforest.reporting.report import report as report
     from oobforest.sampling.samplers import Balanced as Balanced
     from oobforest.sampling.samplers import Blocks as Blocks
     from oobforest.sampling.samplers import Bootstrap as Bootstrap
     from oobforest.sampling.samplers import Fixed as Fixed
     from oobforest.sampling.samplers import Subsample as Subsample
+    from oobforest.selection.search import OOBSearch as OOBSearch
 
 __version__ = "0.1.0"
 
 # Names load on first use, so that `oobforest --help` need not wait for scikit-learn and Numba.
 _NAMES = {
-    "analysis.calibration": ["calibrate"],
-    "analysis.importance": ["importance"],
-    "analysis.search": ["OOBSearch"],
-    "analysis.thresholds": ["choose_threshold"],
-    "checks.audit": ["audit"],
+    "decisions.calibration": ["calibrate"],
+    "inspection.importance": ["importance"],
+    "selection.search": ["OOBSearch"],
+    "decisions.thresholds": ["choose_threshold"],
+    "auditing.audit": ["audit"],
     "estimators.bagging": ["BaggingClassifier", "BaggingRegressor"],
     "estimators.forests": [
         "ExtraTreesClassifier",
@@ -43,7 +43,7 @@ _NAMES = {
     ],
     "estimators.saving": ["load"],
     "estimators.trees": ["DecisionTreeClassifier", "DecisionTreeRegressor"],
-    "page.report": ["report"],
+    "reporting.report": ["report"],
     "sampling.samplers": ["Balanced", "Blocks", "Bootstrap", "Fixed", "Subsample"],
 }
 _HOMES = {name: module for module, names in _NAMES.items() for name in names}

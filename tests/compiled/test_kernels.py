@@ -16,7 +16,7 @@ import pytest
 
 import oobforest
 from oobforest import RandomForestRegressor
-from oobforest.compiled.threads import count_threads
+from oobforest.runtime.threads import count_threads
 from tests import samples
 
 ONE_KERNEL = (

@@ -9,20 +9,20 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from oobforest.analysis.calibration import calibrate
-from oobforest.analysis.importance import importance
-from oobforest.analysis.ranking import Importance
-from oobforest.analysis.search import OOBSearch
-from oobforest.checks.audit import audit
-from oobforest.checks.findings import Audit
+from oobforest.auditing.audit import audit
+from oobforest.auditing.findings import Audit
+from oobforest.auditing.verdict import Verdict
 from oobforest.cli.study import Study
-from oobforest.data.targets import Target
+from oobforest.decisions.calibration import calibrate
+from oobforest.display.text import figure, percent, plain
 from oobforest.estimators.forests import RandomForestClassifier, RandomForestRegressor
-from oobforest.estimators.progress import progress
 from oobforest.estimators.saving import save
-from oobforest.oob.metrics import find_metric
-from oobforest.oob.results import figure, percent, plain
-from oobforest.page.verdict import Verdict
+from oobforest.inspection.importance import importance
+from oobforest.inspection.ranking import Importance
+from oobforest.metrics.scores import find_metric
+from oobforest.runtime.progress import progress
+from oobforest.selection.search import OOBSearch
+from oobforest.tasks.base import Task
 
 _GRID = {"max_features": ["sqrt", 0.33, 0.66, 1.0], "min_samples_leaf": [1, 3, 10, 30]}
 _LONG_WORK = 10**6  # cells; above this, progress is shown in logs too
@@ -46,7 +46,7 @@ def run(
     study: Study, metric: str | None, trees: int | str, tune: bool, calibrated: bool, seed: int
 ) -> Results:
     classify, shown, tuning = study.task == "classification", _shows_progress(study), None
-    find_metric(metric, Target(1, [] if classify else None))  # a mistyped name should not wait for the fit
+    find_metric(metric, Task(1, [] if classify else None))  # a mistyped name should not wait for the fit
     if calibrated and not classify:
         raise ValueError("--calibrate is for classification.")
     model: Any = (RandomForestClassifier if classify else RandomForestRegressor)(
@@ -88,7 +88,7 @@ def deliver(
         save(results.model, model_file, study.habits)
         print(f"Saved the model to {plain(model_file)}", file=sys.stderr)
     if report is not None:
-        from oobforest.page.report import Contents
+        from oobforest.reporting.report import Contents
 
         notes = [*study.notes[1:], "Rows are numbered as in the file."]
         Contents(
@@ -123,7 +123,7 @@ def _text(study: Study, results: Results) -> str:
             f"{figure(verdict.score)} (95% interval {figure(verdict.low)} to {figure(verdict.high)})",
             f"Baseline: {figure(verdict.baseline)}, by {verdict.trivial}",
             f"Coverage: {percent(oob.coverage)} of {len(study.y):,} rows, "
-            f"with {len(oob.committee):,} trees. Held out: {oob.held_out}",
+            f"with {len(oob.ensemble):,} trees. Held out: {oob.held_out}",
             verdict.headline(results.audit),
         ),
         "",
@@ -138,7 +138,7 @@ def _text(study: Study, results: Results) -> str:
 
 def _json(study: Study, results: Results) -> str:
     verdict, ranking = results.verdict, results.importance
-    oob, schema = results.model.oob_, results.model._committee.schema
+    oob, schema = results.model.oob_, results.model._ensemble.schema
     content = {
         "task": study.task,
         "target": study.y.name,
@@ -151,7 +151,7 @@ def _json(study: Study, results: Results) -> str:
         "forward_score": next((f.scores["forward"] for f in results.audit if "forward" in f.scores), None),
         "coverage": oob.coverage,
         "held_out": oob.held_out,
-        "trees": len(oob.committee),
+        "trees": len(oob.ensemble),
         "tuning": results.tuning,
         "importance_metric": ranking.metric,
         "importance": {ranking.names[place]: ranking.values[place] for place in ranking.order},

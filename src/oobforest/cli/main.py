@@ -53,7 +53,7 @@ def main(
 @contextmanager
 def _kindly() -> Iterator[None]:
     """A user's mistake gets a sentence, not a traceback."""
-    from oobforest.oob.results import plain
+    from oobforest.display.text import plain
 
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
@@ -152,7 +152,8 @@ def predict(
 ) -> None:
     """Predict each row of a table, with probabilities or intervals."""
     with _kindly():
+        from oobforest.cli.answers import Answers
         from oobforest.cli.predicting import predict_file
 
         check_outputs([model, file], [out])
-        predict_file(model, FileOptions(file, sheet, missing or [], decimal, dates), out, level)
+        predict_file(Answers(model, level), FileOptions(file, sheet, missing or [], decimal, dates), out)

@@ -5,15 +5,15 @@ from typing import Any
 
 import polars as pl
 
-from oobforest.checks.findings import Finding
-from oobforest.checks.naming import identifier_reason
+from oobforest.auditing.findings import Finding
+from oobforest.auditing.naming import identifier_reason
 from oobforest.cli.options import FileOptions, Roles
 from oobforest.data.errors import listing
 from oobforest.data.vectors import CATEGORY, read_vector
-from oobforest.storage.columns import Reading
-from oobforest.storage.grids import LINE
-from oobforest.storage.reading import as_text, check_finite, find_name, read_whole
-from oobforest.storage.sources import open_source
+from oobforest.reading.columns import Reading
+from oobforest.reading.grids import LINE
+from oobforest.reading.sources import open_source
+from oobforest.reading.tables import as_text, check_finite, find_name, read_whole
 
 _MOST_CODED_CLASSES = 12
 

@@ -1,1 +1,1 @@
-"""The small dialect of Numba that the kernels are written in, and the threads that run them."""
+"""The Numba extensions that kernels are written with."""

@@ -17,7 +17,7 @@ from oobforest.compiled.structs import passing
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_PACKAGES_WITH_KERNELS = ("compiled", "data", "trees", "sampling")
+_PACKAGES_WITH_KERNELS = ("compiled", "primitives", "data", "tasks", "trees", "sampling")
 # Kernels allocate nothing, so they do without Numba's reference counts.
 _OPTIONS = {
     "nogil": True,
@@ -57,7 +57,7 @@ def _sources() -> list[Path]:
     return [
         path
         for package in _PACKAGES_WITH_KERNELS
-        for path in sorted((Path(__file__).parents[1] / package).glob("*.py"))
+        for path in sorted((Path(__file__).parents[1] / package).rglob("*.py"))
     ]
 
 
@@ -95,7 +95,8 @@ class _Kernel:
                 return
         # Compile every kernel now, so that users wait once.
         for path in _sources():
-            importlib.import_module(f"oobforest.{path.parent.name}.{path.stem}".removesuffix(".__init__"))
+            parts = path.relative_to(Path(__file__).parents[2]).with_suffix("").parts
+            importlib.import_module(".".join(parts).removesuffix(".__init__"))
         with _lock:
             if not self._load():
                 _announce()

@@ -1,1 +1,1 @@
-"""From frames and arrays to the ranks, keys and targets that kernels read."""
+"""From frames and arrays to the ranks that kernels read, and the schema that types their columns."""

@@ -9,9 +9,9 @@ from scipy import sparse
 from oobforest.compiled.bits import wrapping_add, wrapping_multiply
 from oobforest.compiled.buffers import Array, Floats, Longs
 from oobforest.compiled.kernels import inline, kernel
-from oobforest.compiled.random import mix
-from oobforest.compiled.threads import slices
 from oobforest.data.keys import cell_key
+from oobforest.primitives.random import mix
+from oobforest.runtime.threads import slices
 
 _ODD = 0x9E3779B97F4A7C15 - 2**64
 

@@ -7,15 +7,14 @@ import numpy as np
 from oobforest.compiled.bits import bit_length, bits_to_float, pick
 from oobforest.compiled.buffers import Array, Bytes, Ints, Longs, as_ints, prefetch
 from oobforest.compiled.kernels import inline, kernel
-from oobforest.compiled.pile import Pile
-from oobforest.compiled.scratch import scratch
-from oobforest.compiled.sorting import RADIX_COUNTS, radix_order
 from oobforest.compiled.structs import Struct
-from oobforest.compiled.threads import in_order, slices, with_scratch
 from oobforest.data.errors import InfiniteCell
 from oobforest.data.keys import MISSING, cell_key, number_keys
 from oobforest.data.ranks import Ranks
-from oobforest.data.thinning import MANY_VALUES, joined, thinned
+from oobforest.primitives.sorting import RADIX_COUNTS, radix_order
+from oobforest.runtime.growing_array import GrowingArray
+from oobforest.runtime.scratch import scratch
+from oobforest.runtime.threads import in_order, slices, with_scratch
 
 _CELLS_PER_TASK = 2**17
 _ROWS_PER_BLOCK = 64
@@ -120,8 +119,6 @@ class _Ranked(NamedTuple):
     widths: Array
     keys: Array
     key_counts: Array
-    marks: Array
-    mark_counts: Array
 
 
 def _new_part(n_rows: int, levels: Array, n_columns: int) -> _Columns:
@@ -138,7 +135,7 @@ def _new_part(n_rows: int, levels: Array, n_columns: int) -> _Columns:
     )
 
 
-def _rank_columns(part: _Columns, matrix: Array, absent: Array | None, thin: bool) -> _Ranked:
+def _rank_columns(part: _Columns, matrix: Array, absent: Array | None) -> _Ranked:
     n_rows, n_columns = matrix.shape
     cells = part.cells[:n_columns].view(np.float64)
     cells[:] = matrix.T
@@ -148,45 +145,35 @@ def _rank_columns(part: _Columns, matrix: Array, absent: Array | None, thin: boo
         raise InfiniteCell
     widths, starts = part.widths[:n_columns].copy(), part.key_starts[: n_columns + 1]
     packed = part.packed[: n_rows * int(widths.sum())].copy()
-    keys, counts = part.keys[: starts[-1]], np.diff(starts)
-    long = thin & (counts > MANY_VALUES) & (part.levels == 0)
-    if not long.any():
-        return _Ranked(packed, widths, keys.copy(), counts, counts[:0], 0 * counts)
-    kept = [
-        thinned(own, np.zeros(len(own), bool)) if is_long else (own, own[:0])
-        for own, is_long in zip(np.split(keys, starts[1:-1]), long, strict=True)
-    ]
-    return _Ranked(packed, widths, *joined(kept))
+    return _Ranked(packed, widths, part.keys[: starts[-1]].copy(), np.diff(starts))
 
 
-def _rank_all(matrix: Array, levels: Array, absent: Array | None, threads: int, thin: bool) -> _Ranked:
+def _rank_all(matrix: Array, levels: Array, absent: Array | None, threads: int) -> _Ranked:
     n_rows, n_columns = matrix.shape
     tasks = slices(n_columns, max(1, _CELLS_PER_TASK // max(n_rows, int(levels.max()))))
     threads = min(threads, len(tasks))
 
     def rank(task: range, part: _Columns) -> _Ranked:
         part.levels = levels[task.start : task.stop]
-        return _rank_columns(part, matrix[:, task.start : task.stop], absent, thin)
+        return _rank_columns(part, matrix[:, task.start : task.stop], absent)
 
     work = with_scratch(rank, lambda: _new_part(n_rows, levels, len(tasks[0])), threads)
-    piles = [Pile() for _ in _Ranked._fields]
+    joined = [GrowingArray() for _ in _Ranked._fields]
     for task, ranked in zip(tasks, in_order(work, tasks, threads), strict=True):
-        for pile, piece in zip(piles, ranked, strict=True):
-            pile.add(piece, task.stop / n_columns)
-    return _Ranked(*(pile.array for pile in piles))
+        for array, piece in zip(joined, ranked, strict=True):
+            array.add(piece, task.stop / n_columns)
+    return _Ranked(*(array.array for array in joined))
 
 
-def rank_table(matrix: Array, levels: Array, absent: Array | None, threads: int, thin: bool = False) -> Ranks:
+def rank_table(matrix: Array, levels: Array, absent: Array | None, threads: int) -> Ranks:
     """Rank a matrix of numbers and level positions. Rows marked `absent` leave no trace."""
-    ranked = _rank_all(matrix, levels, absent, threads, thin)
+    ranked = _rank_all(matrix, levels, absent, threads)
     widths = ranked.widths.astype(np.int64)
     ranks = Ranks(
         n_rows=len(matrix),
         levels=levels,
         keys=ranked.keys,
         key_starts=np.append(0, ranked.key_counts.cumsum()),
-        marks=ranked.marks,
-        mark_starts=np.append(0, ranked.mark_counts.cumsum()),
         packed=np.zeros(len(ranked.packed) + _SLACK, np.uint8),
         stride=int(widths.sum()),
         offsets=(np.cumsum(widths) - widths).astype(np.int32),
@@ -220,7 +207,6 @@ def rank_sparse(matrix: Any, absent: Array | None) -> Ranks:
         levels=np.zeros(n_columns, np.int32),
         keys=keys[fresh],
         key_starts=key_starts,
-        mark_starts=np.zeros_like(key_starts),
         cell_starts=matrix.indptr.astype(np.int64),
         cell_rows=matrix.indices.astype(np.int32),
         cell_ranks=ranks[:stored],

@@ -142,10 +142,6 @@ class Schema:
             "Replace it with a number, or with NaN if the value is unknown."
         )
 
-    def read_column(self, table: Any, column: int) -> Vector:
-        """A column of numbers or dates, from the training table or its matrix."""
-        return self._read(table, column, self._label(column) if is_frame(table) else column, False)
-
     def _label(self, column: int) -> Any:
         return column if self.labels is None else self.labels[column]
 

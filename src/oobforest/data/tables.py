@@ -8,13 +8,13 @@ import numpy as np
 from scipy import sparse
 
 from oobforest.compiled.buffers import Array
-from oobforest.compiled.threads import slices
 from oobforest.data.errors import InfiniteCell
 from oobforest.data.fingerprints import hash_rows, hash_texts
 from oobforest.data.frames import is_frame, take_rows
 from oobforest.data.ranking import rank_sparse, rank_table
 from oobforest.data.ranks import Ranks, values_of
 from oobforest.data.schema import Schema
+from oobforest.runtime.threads import slices
 
 
 class Table:
@@ -26,9 +26,6 @@ class Table:
 
     def take(self, positions: Array) -> Any:
         return take_rows(self.rows, positions)
-
-    def let_go(self) -> None:
-        """Drop any hold on the user's own table, as a fit ends."""
 
     def hash_like(self, rows: Any) -> Array:
         """Hashes of any rows, to compare with `hashes`."""
@@ -56,60 +53,37 @@ class Table:
 
 
 class RankedTable(Table):
-    """Given its `source`, a table thins its long columns, and reads them there until it is let go."""
+    """The rows of a forest: ranks if they are dense, and otherwise a sparse matrix beside its ranks."""
 
     schema: Schema
 
-    def __init__(
-        self, schema: Schema, matrix: Any, absent: Array | None, threads: int, source: Any = None
-    ) -> None:
-        self.schema, self.n_rows, self.source = schema, matrix.shape[0], None
+    def __init__(self, schema: Schema, matrix: Any, absent: Array | None, threads: int) -> None:
+        self.schema, self.n_rows = schema, matrix.shape[0]
         try:
             if sparse.issparse(matrix):
                 self.rows = matrix.astype(float)
                 self.ranks = rank_sparse(self.rows, absent)
             else:
-                self.rows = self.ranks = rank_table(
-                    matrix, schema.level_counts(), absent, threads, source is not None
-                )
+                self.rows = self.ranks = rank_table(matrix, schema.level_counts(), absent, threads)
         except InfiniteCell:
             raise schema.infinity_error(matrix) from None
-        if len(self.ranks.marks):
-            self.source = source if is_frame(source) else matrix
-
-    def read_column(self, column: int) -> Array:
-        return self.schema.read_column(self.source, column).values
-
-    def let_go(self) -> None:
-        if self.source is not None and len(self.ranks.marks):  # stand-ins would not hash as the values do
-            self.hashes, self.rounded_hashes = self._hash(None, np.float32)
-        self.source = None
 
     def take(self, positions: Array) -> Any:
         return values_of(self.rows, positions) if isinstance(self.rows, Ranks) else self.rows[positions]
 
     @cached_property
     def hashes(self) -> Array:
-        return self._hash(None)[0]
+        return self._hash(None)
 
     @cached_property
     def rounded_hashes(self) -> Array:
         """Of the rows after a trip through float32."""
-        return self._hash(np.float32)[0]
+        return self._hash(np.float32)
 
-    def _hash(self, *types: Any) -> Array:
-        hashes = np.empty((len(types), self.n_rows), np.uint64)
+    def _hash(self, through: Any) -> Array:
         size = 1 + 2**18 // self.schema.n_columns if isinstance(self.rows, Ranks) else self.n_rows
-        for rows in slices(self.n_rows, size):
-            span, positions = slice(rows.start, rows.stop), np.arange(rows.start, rows.stop)
-            if self.source is None:
-                matrix = self.take(positions)
-            elif is_frame(self.source):
-                matrix = self.schema.encode(take_rows(self.source, positions))
-            else:
-                matrix = self.source[span]
-            hashes[:, span] = [hash_rows(matrix, through) for through in types]
-        return hashes
+        parts = (self.take(np.arange(rows.start, rows.stop)) for rows in slices(self.n_rows, size))
+        return np.concatenate([hash_rows(part, through) for part in parts])
 
     def matrix(self, positions: Array) -> Any:
         return self.take(positions)

@@ -1,1 +1,1 @@
-"""The scikit-learn classes, and the running of their members."""
+"""The scikit-learn classes."""

@@ -12,13 +12,13 @@ from oobforest.compiled.buffers import Array
 from oobforest.data.frames import check_unique, is_frame, labels_of
 from oobforest.data.schema import Schema
 from oobforest.data.tables import Table
-from oobforest.data.targets import Target
-from oobforest.estimators.ensemble import Ensemble, EnsembleClassifier, EnsembleRegressor
-from oobforest.estimators.panel import Job, Panel, table_as_given
+from oobforest.ensemble.bagged import BaggedEnsemble, Job, table_as_given
+from oobforest.ensemble.oob import OutOfBag
+from oobforest.estimators.ensembles import BaseEnsemble, EnsembleClassifier, EnsembleRegressor
 from oobforest.estimators.parameters import count_features, is_whole
 from oobforest.estimators.trees import DecisionTreeClassifier, DecisionTreeRegressor
-from oobforest.oob.outofbag import OutOfBag
 from oobforest.sampling.design import Design
+from oobforest.tasks.base import Task
 
 
 @dataclass(eq=False, repr=False)
@@ -27,7 +27,7 @@ class _Members:
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class Bagging(Ensemble, _Members):
+class Bagging(BaseEnsemble, _Members):
     n_estimators: int | str = field(default=10, kw_only=False)
     max_features: float = 1.0
     bootstrap_features: bool = False
@@ -98,20 +98,20 @@ class Bagging(Ensemble, _Members):
         table = table_as_given(X)
         return table, read_design(table.n_rows)
 
-    def _empty_committee(self, table: Table, target: Target) -> Panel:
+    def _empty_ensemble(self, table: Table, target: Task) -> BaggedEnsemble:
         if self._classifies and target.outputs > 1:
             raise ValueError(
                 "BaggingClassifier takes one column of classes. Fit a model for each, or use a forest."
             )
         if isinstance(table.rows, list):
-            return Panel(None, target, self.n_jobs, [])
+            return BaggedEnsemble(None, target, self.n_jobs, [])
         labels = labels_of(table.rows) if is_frame(table.rows) else None
         check_unique(labels or [])
-        return Panel(Schema(table.rows.shape[1], labels, {}, []), target, self.n_jobs, [])
+        return BaggedEnsemble(Schema(table.rows.shape[1], labels, {}, []), target, self.n_jobs, [])
 
     def _add_members(self, oob: OutOfBag, size: int, client: Any, advance: Callable[[int], None]) -> None:
-        panel, training, n_features = oob.committee, oob.training, None
-        assert isinstance(panel, Panel)
+        panel, training, n_features = oob.ensemble, oob.training, None
+        assert isinstance(panel, BaggedEnsemble)
         if panel.schema is not None:
             n_columns = panel.schema.n_columns
             if is_whole(self.max_features) and self.max_features > n_columns:
@@ -129,7 +129,7 @@ class Bagging(Ensemble, _Members):
             getattr(self, "_fit_params", {}),
         )
         members = panel.members + job.run(range(len(panel), size), self.n_jobs, client, advance)
-        oob.extend(Panel(panel.schema, panel.target, self.n_jobs, members))
+        oob.extend(BaggedEnsemble(panel.schema, panel.target, self.n_jobs, members))
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

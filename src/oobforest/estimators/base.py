@@ -9,18 +9,18 @@ from sklearn.exceptions import NotFittedError
 from oobforest.compiled.buffers import Array
 from oobforest.data.frames import is_partitioned
 from oobforest.data.schema import Schema
-from oobforest.data.targets import Target
+from oobforest.ensemble.base import Ensemble
 from oobforest.estimators.parameters import weigh_classes
-from oobforest.oob.committee import Committee
-from oobforest.oob.metrics import Truth
+from oobforest.metrics.scores import Observed
+from oobforest.tasks.base import Task
 
 
 class Model(BaseEstimator):
     _classifies: ClassVar[bool]
-    _committee: Any
+    _ensemble: Any
 
     def __sklearn_is_fitted__(self) -> bool:
-        return "_committee" in vars(self)
+        return "_ensemble" in vars(self)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -31,23 +31,23 @@ class Model(BaseEstimator):
     def _fitted(self) -> Any:
         if not self.__sklearn_is_fitted__():
             raise NotFittedError(f"This {type(self).__name__} instance is not fitted yet. Call 'fit' first.")
-        self._committee.n_jobs = getattr(self, "n_jobs", None)
-        return self._committee
+        self._ensemble.n_jobs = getattr(self, "n_jobs", None)
+        return self._ensemble
 
-    def _class_weights(self, target: Target, y: Array, weights: Array | None) -> Array | None:
+    def _class_weights(self, target: Task, y: Array, weights: Array | None) -> Array | None:
         wanted = getattr(self, "class_weight", None)
         return (
             None
             if wanted is None
-            else weigh_classes(wanted, target, Truth.of(target, y, weights).baseline()[0])
+            else weigh_classes(wanted, target, Observed.of(target, y, weights).baseline()[0])
         )
 
     def _estimates(self, X: Any) -> Array:
-        committee = self._fitted
-        return committee.estimates(committee.poll(committee.read(X, type(self).__name__)))
+        ensemble = self._fitted
+        return ensemble.estimates(ensemble.poll(ensemble.read(X, type(self).__name__)))
 
     def _lazily(self, X: Any, method: str) -> Any:
-        from oobforest.estimators.dask.predicting import predict_partitions
+        from oobforest.distributed.predicting import predict_partitions
 
         return predict_partitions(self, X, method)
 
@@ -57,9 +57,9 @@ class Model(BaseEstimator):
             return self._lazily(X, "predict")
         return self._fitted.target.predictions(self._estimates(X))
 
-    def _take(self, committee: Committee) -> None:
+    def _take(self, ensemble: Ensemble) -> None:
         """Become the model of this committee."""
-        self._committee, schema, target = committee, committee.schema, committee.target
+        self._ensemble, schema, target = ensemble, ensemble.schema, ensemble.target
         self.n_outputs_ = target.outputs
         for name in ("n_features_in_", "feature_names_in_", "calibration_"):
             self.__dict__.pop(name, None)

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from oobforest.data.errors import listing
-from oobforest.estimators.forest_committee import Forest
-from oobforest.oob import plots
-from oobforest.oob.results import figure, plain
+from oobforest.display import style
+from oobforest.display.text import figure, plain
+from oobforest.ensemble.forest import Forest
 
 
 def _conditions(forest: Forest, node: int) -> tuple[str, str]:
@@ -59,8 +59,8 @@ def draw_tree(forest: Forest, ax: Any, max_depth: int) -> Any:
     tree, depths = forest.first_structure, forest.first_structure.compute_node_depths() - 1
     last = min(max_depth, tree.max_depth)
     ends = np.count_nonzero((depths == last) | ((depths < last) & (tree.children_left < 0)))
-    ax, heights = plots.axes(ax, max(2.0, 0.55 * ends), width=2.3 * (last + 1)), iter(range(ends))
-    box = {"boxstyle": "round", "facecolor": "#eaf2fa", "edgecolor": plots.BLUE}
+    ax, heights = style.axes(ax, max(2.0, 0.55 * ends), width=2.3 * (last + 1)), iter(range(ends))
+    box = {"boxstyle": "round", "facecolor": "#eaf2fa", "edgecolor": style.BLUE}
 
     def place(node: int, condition: str) -> float:
         left, depth = tree.children_left[node], depths[node]
@@ -74,10 +74,10 @@ def draw_tree(forest: Forest, ax: Any, max_depth: int) -> Any:
             ax.plot(
                 [depth, depth + 0.5, depth + 0.5, depth + 1],
                 [height, height, child, child],
-                color=plots.GREY,
+                color=style.GREY,
                 linewidth=1,
             )
-        text = f"{plots.literal(condition, 36)}\n{plots.literal(_verdict(forest, node), 36)}"
+        text = f"{style.literal(condition, 36)}\n{style.literal(_verdict(forest, node), 36)}"
         ax.text(depth, height, text, ha="center", va="center", fontsize=8, bbox=box)
         return height
 

@@ -8,22 +8,22 @@ import numpy as np
 from scipy import sparse
 
 from oobforest.compiled.buffers import Array
-from oobforest.compiled.threads import count_threads
 from oobforest.data.schema import Schema
 from oobforest.data.tables import RankedTable
-from oobforest.data.targets import Target
-from oobforest.estimators.ensemble import Ensemble, EnsembleClassifier, EnsembleRegressor
-from oobforest.estimators.forest_committee import Forest
-from oobforest.estimators.parameters import make_rules
+from oobforest.ensemble.forest import Forest
+from oobforest.ensemble.oob import OutOfBag
+from oobforest.estimators.ensembles import BaseEnsemble, EnsembleClassifier, EnsembleRegressor
+from oobforest.estimators.parameters import tree_options
 from oobforest.estimators.tree_model import TreeModel
 from oobforest.estimators.trees import DecisionTree, DecisionTreeClassifier, DecisionTreeRegressor
-from oobforest.oob.outofbag import OutOfBag
+from oobforest.runtime.threads import count_threads
 from oobforest.sampling.design import Design
-from oobforest.trees.nursery import join
+from oobforest.tasks.base import Task
+from oobforest.trees.growing.parallel import join
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class ForestModel(Ensemble, TreeModel):
+class ForestModel(BaseEnsemble, TreeModel):
     importance_type: str = "debiased"
 
     splitter: ClassVar[str] = "best"
@@ -104,7 +104,7 @@ class ForestModel(Ensemble, TreeModel):
             tree.paths_to(leaves)
             for leaves, tree in zip(self._leaves(X), self._fitted.structures(), strict=True)
         ]
-        return sparse.hstack(paths, format="csr"), self._committee.trees.roots.copy()
+        return sparse.hstack(paths, format="csr"), self._ensemble.trees.roots.copy()
 
     def __getstate__(self) -> dict[str, Any]:
         self._prepare_to_save()
@@ -140,7 +140,7 @@ class ForestModel(Ensemble, TreeModel):
     def _fit_partitions(
         self, X: Any, y: Any, sample_weight: Any, groups: Any, time: Any, client: Any
     ) -> Self:
-        from oobforest.estimators.dask.fitting import fit_partitions
+        from oobforest.distributed.fitting import fit_partitions
 
         fit_partitions(self, X, y, sample_weight, groups, time, client)
         return self
@@ -150,17 +150,16 @@ class ForestModel(Ensemble, TreeModel):
     ) -> tuple[RankedTable, Design]:
         schema, matrix = Schema.learn(X, self.categorical_features)
         design = read_design(matrix.shape[0])
-        source = X if for_one_fit and self.splitter == "best" else None  # random cuts need every value
-        return RankedTable(schema, matrix, design.absent, count_threads(self.n_jobs), source), design
+        return RankedTable(schema, matrix, design.absent, count_threads(self.n_jobs)), design
 
-    def _empty_committee(self, table: RankedTable, target: Target) -> Forest:
+    def _empty_ensemble(self, table: RankedTable, target: Task) -> Forest:
         return Forest(table.schema, target, self.n_jobs)
 
     def _add_members(self, oob: OutOfBag, size: int, client: Any, advance: Callable[[int], None]) -> None:
-        forest, training = oob.committee, oob.training
+        forest, training = oob.ensemble, oob.training
         assert isinstance(forest, Forest)
-        rules = make_rules(self, forest.schema, forest.target, training.y, training.bags)
-        oob.extend(*forest.grown(training, rules, size, client, advance))
+        options = tree_options(self, forest.schema, forest.target, training.y, training.bags)
+        oob.extend(*forest.grown(training, options, size, client, advance))
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

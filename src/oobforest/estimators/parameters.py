@@ -11,10 +11,10 @@ from sklearn.utils import check_random_state
 from oobforest.compiled.buffers import Array
 from oobforest.data.errors import listing
 from oobforest.data.schema import Schema, find_column
-from oobforest.data.targets import Target
 from oobforest.sampling.bags import Bags
 from oobforest.sampling.samplers import Sampler
-from oobforest.trees.state import ABSOLUTE, DEVIANCE, SQUARED, Rules
+from oobforest.tasks.base import Task
+from oobforest.trees.splitting.state import ABSOLUTE, DEVIANCE, SQUARED, TreeOptions
 
 CLASS_CRITERIA = {"gini": SQUARED, "entropy": DEVIANCE, "log_loss": DEVIANCE}
 NUMBER_CRITERIA = {
@@ -116,7 +116,7 @@ def count_features(max_features: Any, n_columns: int) -> int:
     return max(1, int(named[max_features] if isinstance(max_features, str) else max_features * n_columns))
 
 
-def make_rules(model: Any, schema: Schema, target: Target, y: Array, bags: Bags) -> Rules:
+def tree_options(model: Any, schema: Schema, target: Task, y: Array, bags: Bags) -> TreeOptions:
     def rows(value: Any) -> int:
         return min(value, _UNLIMITED) if is_whole(value) else math.ceil(value * len(y))
 
@@ -124,9 +124,9 @@ def make_rules(model: Any, schema: Schema, target: Target, y: Array, bags: Bags)
         raise ValueError(
             "Poisson regression needs a target that is never negative, and whose sum is positive."
         )
-    return Rules(
-        seed=bags.recipe.seed,
-        steady=bags.recipe.takes_every_row,
+    return TreeOptions(
+        seed=bags.sampling.seed,
+        steady=bags.sampling.takes_every_row,
         criterion=(CLASS_CRITERIA | NUMBER_CRITERIA)[model.criterion],
         max_features=count_features(model.max_features, schema.n_columns),
         max_depth=min(model.max_depth or _UNLIMITED, _UNLIMITED),
@@ -147,7 +147,7 @@ def _within_range(weights: Array) -> Array:
     return weights if 1e-20 < weights.max() < 1e20 else weights / weights.max()
 
 
-def _directions(constraints: Any, schema: Schema, target: Target) -> Array:
+def _directions(constraints: Any, schema: Schema, target: Task) -> Array:
     if constraints is None:
         return np.empty(0, np.int32)
     if target.width > 1:
@@ -171,7 +171,7 @@ def _directions(constraints: Any, schema: Schema, target: Target) -> Array:
     return directions.astype(np.int32)
 
 
-def weigh_classes(class_weight: Any, target: Target, shares: Array) -> Array | None:
+def weigh_classes(class_weight: Any, target: Task, shares: Array) -> Array | None:
     """The weight of each channel, given its share of the rows."""
     if class_weight is None or target.classes is None:
         return None

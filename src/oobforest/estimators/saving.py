@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from oobforest.ensemble.oob import OutOfBag
 from oobforest.estimators import forests, trees
-from oobforest.estimators.saved import Saved, read_saved, write_saved
-from oobforest.oob.outofbag import OutOfBag
+from oobforest.persistence.saved import Saved, read_saved, write_saved
 
 _MODELS = (
     forests.ExtraTreesClassifier,

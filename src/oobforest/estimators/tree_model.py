@@ -8,7 +8,7 @@ import numpy as np
 
 from oobforest.compiled.buffers import Array
 from oobforest.estimators.base import Model
-from oobforest.trees.credit import impurity_shares
+from oobforest.trees.importance import impurity_shares
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -54,7 +54,7 @@ class TreeModel(Model):
 
     def to_treelite(self) -> Any:
         """A `treelite.Model` that predicts from `encode(X)`. Needs the `treelite` extra."""
-        from oobforest.storage.to_treelite import to_treelite
+        from oobforest.exports.to_treelite import to_treelite
 
         return to_treelite(*self._exported())
 
@@ -63,13 +63,13 @@ class TreeModel(Model):
 
         A regressor's output is `prediction`. A classifier's are `probabilities` and `label`.
         """
-        from oobforest.storage.to_onnx import to_onnx
+        from oobforest.exports.to_onnx import to_onnx
 
         return to_onnx(*self._exported())
 
     def to_shap(self) -> Any:
         """A dict for `shap.TreeExplainer`. Its `encode(X)` gives the table to explain."""
-        from oobforest.storage.to_shap import ShapModel
+        from oobforest.exports.to_shap import ShapModel
 
         return ShapModel(*self._exported())
 

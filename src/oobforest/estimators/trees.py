@@ -9,15 +9,15 @@ from sklearn.utils import Bunch, metadata_routing
 from oobforest.compiled.buffers import Array
 from oobforest.data.schema import Schema
 from oobforest.data.tables import RankedTable
-from oobforest.data.targets import Target
+from oobforest.ensemble.base import TrainingSet
+from oobforest.ensemble.forest import Forest
 from oobforest.estimators.base import Classifier, Regressor
 from oobforest.estimators.drawing import draw_tree, write_tree
-from oobforest.estimators.forest_committee import Forest
-from oobforest.estimators.parameters import check_parameters, choose_seed, count_features, make_rules
+from oobforest.estimators.parameters import check_parameters, choose_seed, count_features, tree_options
 from oobforest.estimators.tree_model import TreeModel
-from oobforest.oob.committee import Training
-from oobforest.sampling.bags import Recipe
+from oobforest.sampling.bags import SamplingOptions
 from oobforest.sampling.design import Design
+from oobforest.tasks.base import Task
 from oobforest.trees.structure import TreeStructure
 
 
@@ -32,12 +32,14 @@ class DecisionTree(TreeModel):
         check_parameters(self, self._classifies)
         schema, matrix = Schema.learn(X, self.categorical_features)
         design = Design.read(matrix.shape[0], sample_weight)
-        target, values = Target.learn(y, design.n_rows, self._classifies)
+        target, values = Task.learn(y, design.n_rows, self._classifies)
         class_weights = self._class_weights(target, values, design.weights)
-        recipe = Recipe(choose_seed(self.random_state), replace=False, class_weights=class_weights)
-        training = Training(RankedTable(schema, matrix, design.absent, 1), target, values, design, recipe)
-        rules = make_rules(self, schema, target, values, training.bags)
-        self._take(Forest(schema, target, 1).grown(training, rules, 1)[0])
+        sampling = SamplingOptions(choose_seed(self.random_state), replace=False, class_weights=class_weights)
+        training = TrainingSet(
+            RankedTable(schema, matrix, design.absent, 1), target, values, design, sampling
+        )
+        options = tree_options(self, schema, target, values, training.bags)
+        self._take(Forest(schema, target, 1).grown(training, options, 1)[0])
         return self
 
     @property

@@ -8,17 +8,17 @@ from typing import Any
 import numpy as np
 
 from oobforest.compiled.buffers import Array
-from oobforest.compiled.random import Random
-from oobforest.compiled.threads import slices
-from oobforest.data.targets import Target
+from oobforest.primitives.random import Random
+from oobforest.runtime.threads import slices
 from oobforest.sampling.blocks import as_series, choose_blocks, show_span
 from oobforest.sampling.design import Design
-from oobforest.sampling.draw import ASIDE, JURY, Plan, draw_bags
+from oobforest.sampling.draw import ASIDE, OUT_OF_BAG, Plan, draw_bags
 from oobforest.sampling.samplers import DRAWN_SHARE, Balanced, Blocks, Bootstrap, Fixed, Sampler, Subsample
+from oobforest.tasks.base import Task
 
 
 @dataclass(frozen=True, eq=False)
-class Recipe:
+class SamplingOptions:
     """An estimator's wishes for its bags."""
 
     seed: int
@@ -46,12 +46,17 @@ class Bags:
     """
 
     def __init__(
-        self, recipe: Recipe, design: Design, target: Target, y: Array, hash_rows: Callable[[], Array]
+        self,
+        sampling: SamplingOptions,
+        design: Design,
+        target: Task,
+        y: Array,
+        hash_rows: Callable[[], Array],
     ) -> None:
-        self.recipe, self.design, self.n_rows = recipe, design, design.n_rows
+        self.sampling, self.design, self.n_rows = sampling, design, design.n_rows
         weights = design.weights
-        if recipe.class_weights is not None:
-            weights = np.prod(recipe.class_weights[y.astype(np.intp)], axis=1) * (
+        if sampling.class_weights is not None:
+            weights = np.prod(sampling.class_weights[y.astype(np.intp)], axis=1) * (
                 1 if weights is None else weights
             )
             if not weights.any():
@@ -66,8 +71,8 @@ class Bags:
             self.held_out = f"groups ({len(np.unique(design.groups[self.present])):,})"
         self.split_weights: Array | None = None
         self.plan: Plan | None = None
-        self.draws = _read_draws(recipe.sampler, design) if isinstance(recipe.sampler, Fixed) else None
-        if self.draws is not None or recipe.takes_every_row:
+        self.draws = _read_draws(sampling.sampler, design) if isinstance(sampling.sampler, Fixed) else None
+        if self.draws is not None or sampling.takes_every_row:
             self.split_weights = weights
             self.leaves_rows_out = self.draws is not None
         else:
@@ -92,18 +97,18 @@ class Bags:
                 if not (bag > 0).any():
                     raise ValueError(f"Every row in draw {member} of Fixed has a weight of zero.")
                 if (groups := self.design.groups) is not None:
-                    bag[(bag == JURY) & np.isin(groups, groups[bag > 0])] = ASIDE
+                    bag[(bag == OUT_OF_BAG) & np.isin(groups, groups[bag > 0])] = ASIDE
         return bags
 
     def juries(self, n_members: int) -> Array:
         return np.concatenate(
-            [pack_juries(self.draw(part)) for part in slices(n_members, 1 + 2**20 // self.n_rows)]
+            [pack_oob(self.draw(part)) for part in slices(n_members, 1 + 2**20 // self.n_rows)]
         )
 
     def _make_plan(
-        self, target: Target, y: Array, weights: Array | None, hash_rows: Callable[[], Array]
+        self, target: Task, y: Array, weights: Array | None, hash_rows: Callable[[], Array]
     ) -> Plan:
-        design, sampler = self.design, self.recipe.sampler
+        design, sampler = self.design, self.sampling.sampler
         labels = y[:, 0].astype(np.int32) if target.classes is not None and target.outputs == 1 else None
         if isinstance(sampler, Balanced) and labels is None:
             raise ValueError("Balanced() needs classes, and one column of them. Use another sampler.")
@@ -117,7 +122,7 @@ class Bags:
             labels[rows] if labels is not None and stratified else np.zeros(len(rows), np.int32),
         )
         plan = Plan(
-            seed=self.recipe.seed,
+            seed=self.sampling.seed,
             n_rows=self.n_rows,
             rows=rows[: 0 if rows is self.present and len(rows) == self.n_rows else None].astype(np.int32),
             units=units,
@@ -130,7 +135,7 @@ class Bags:
             self._add_blocks(plan, design.times, rows, as_series(y[rows], target.classes is not None))
         if isinstance(sampler, Balanced) and labels is not None:
             plan.classes, plan.n_classes = labels[rows], target.channels
-            plan.thinned = JURY if self.units is None else ASIDE
+            plan.thinned = OUT_OF_BAG if self.units is None else ASIDE
         if weights is not None:
             plan.chances, plan.copies = _in_proportion(weights[rows])
         return plan
@@ -147,7 +152,7 @@ class Bags:
 
     def _choose_draw(self, has_classes: bool, n_present: int) -> tuple[float, bool]:
         """The share of the units to draw, and whether with replacement."""
-        sampler, size = self.recipe.sampler, self.recipe.size
+        sampler, size = self.sampling.sampler, self.sampling.size
         if isinstance(sampler, Subsample):
             if not (isinstance(sampler.fraction, numbers.Real) and 0 < float(sampler.fraction) <= 1):
                 raise ValueError(
@@ -156,15 +161,15 @@ class Bags:
             return sampler.fraction, False
         if size is not None:
             draws = size if isinstance(size, numbers.Integral) else max(int(size * n_present), 1)
-            if draws > (2**31 - 1 if self.recipe.replace else n_present):
+            if draws > (2**31 - 1 if self.sampling.replace else n_present):
                 raise ValueError(
                     f"max_samples asks for {draws:,} rows, which is too many to draw from {n_present:,}."
                 )
-            return draws / n_present, self.recipe.replace
+            return draws / n_present, self.sampling.replace
         return (DRAWN_SHARE, False) if has_classes and not isinstance(sampler, Bootstrap) else (1.0, True)
 
     def _add_blocks(self, plan: Plan, times: Array, rows: Array, series: Array) -> None:
-        blocks = self.recipe.sampler if isinstance(self.recipe.sampler, Blocks) else Blocks()
+        blocks = self.sampling.sampler if isinstance(self.sampling.sampler, Blocks) else Blocks()
         dated = self.design.dated
         plan.times = times[rows]
         plan.length, plan.gap = choose_blocks(blocks.length, blocks.gap, plan.times, dated, series)
@@ -175,8 +180,8 @@ class Bags:
             self.units = periods
 
 
-def pack_juries(bags: Array) -> Array:
-    return np.packbits(bags == JURY, axis=1, bitorder="little")
+def pack_oob(bags: Array) -> Array:
+    return np.packbits(bags == OUT_OF_BAG, axis=1, bitorder="little")
 
 
 def _number_units(groups: Array | None, strata: Array) -> tuple[Array, Array]:

@@ -4,14 +4,14 @@ import math
 
 import numpy as np
 
-from oobforest.compiled import random
 from oobforest.compiled.bits import pick
 from oobforest.compiled.buffers import Floats, Ints
 from oobforest.compiled.kernels import inline, kernel
-from oobforest.compiled.random import Random, below, uniform
 from oobforest.compiled.structs import Struct
+from oobforest.primitives import random
+from oobforest.primitives.random import Random, below, uniform
 
-JURY, ASIDE = 0, -1
+OUT_OF_BAG, ASIDE = 0, -1
 _ATTEMPTS = 1000
 _NO_INTS, _NO_FLOATS = np.empty(0, np.int32), np.empty(0)
 
@@ -34,7 +34,7 @@ class Plan(Struct):
     # Thinning classes to one size.
     classes: Ints = _NO_INTS
     n_classes: int = 0
-    thinned: int = JURY
+    thinned: int = OUT_OF_BAG
     # Drawing in proportion to weight.
     chances: Floats = _NO_FLOATS
     copies: Floats = _NO_FLOATS
@@ -107,7 +107,7 @@ def _hold_out_blocks(plan: Plan, source: Random, counts: Ints) -> None:
         if block < held and time < held * length - gap:
             counts[i] = pick(counts[i] > 0, counts[i], ASIDE)
         elif block == held and not (plan.grouped and counts[i] > 0):
-            counts[i] = JURY
+            counts[i] = OUT_OF_BAG
         else:
             counts[i] = ASIDE
 

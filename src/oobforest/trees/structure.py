@@ -9,8 +9,8 @@ from scipy import sparse
 
 from oobforest.compiled.buffers import Array
 from oobforest.data.keys import key_numbers
-from oobforest.data.targets import Target
-from oobforest.trees.anatomy import node_sums, note_depths, roll_up
+from oobforest.tasks.base import Task
+from oobforest.trees.node_sums import node_sums, note_depths, roll_up
 from oobforest.trees.nodes import FEW_LEVELS, ROUTE_BITS, Trees
 
 _NO_CHILD, _UNDEFINED = -1, -2
@@ -27,7 +27,7 @@ class TreeStructure:
     A split on a category has a NaN threshold: see `levels_left`.
     """
 
-    def __init__(self, tree: Trees, target: Target) -> None:
+    def __init__(self, tree: Trees, target: Task) -> None:
         self._tree, self._target, self._splits = tree, target, tree.nodes["left"] > 0
         self.node_count, self.n_leaves = len(tree.nodes), len(tree.gains) + 1
         self.n_features, self.n_outputs = len(tree.layout.levels), target.outputs

@@ -1,1 +1,0 @@
-"""Questions put to a fitted model: importance, tuning, calibration and thresholds."""

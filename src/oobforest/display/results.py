@@ -1,0 +1,76 @@
+"""How every result prints, shows in a notebook and becomes a frame."""
+
+import html
+import importlib.util
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
+
+from oobforest.display.text import figure, plain
+
+
+class Result(ABC):
+    _most_rows = 25
+
+    @abstractmethod
+    def _headline(self) -> list[str]: ...
+
+    @abstractmethod
+    def _columns(self) -> dict[str, Any]:
+        """The frame."""
+
+    def _shown(self) -> dict[str, Any]:
+        """The table to print."""
+        return self._columns()
+
+    def _notes(self) -> list[str]:
+        return []
+
+    def to_frame(self) -> Any:
+        """A pandas DataFrame, or a polars one where pandas is not installed."""
+        library = importlib.import_module("pandas" if importlib.util.find_spec("pandas") else "polars")
+        columns = self._columns()
+        return library.DataFrame(
+            {
+                name: list(cells) if np.asarray(cells).dtype == object else cells
+                for name, cells in columns.items()
+            }
+        )
+
+    def _parts(self) -> tuple[list[list[str]], list[str]]:
+        table = self._shown()
+        columns = [[plain(name), *map(figure, cells[: self._most_rows])] for name, cells in table.items()]
+        hidden = len(next(iter(table.values()), ())) - self._most_rows
+        return columns, [f"... and {hidden:,} more in to_frame()"] * (hidden > 0) + self._notes()
+
+    def table_lines(self) -> list[str]:
+        columns = [
+            [cell if len(cell) <= 44 else cell[:41] + "..." for cell in cells] for cells in self._parts()[0]
+        ]
+        padded = [
+            [(str.rjust if place else str.ljust)(cell, max(map(len, cells))) for cell in cells]
+            for place, cells in enumerate(columns)
+        ]
+        return ["  " + "  ".join(row).rstrip() for row in zip(*padded, strict=True)]
+
+    def __repr__(self) -> str:
+        return "\n".join([*map(plain, self._headline()), *self.table_lines(), *map(plain, self._parts()[1])])
+
+    def _repr_html_(self) -> str:
+        def tag(name: str, text: str) -> str:
+            return f"<{name}>{html.escape(text)}</{name}>"
+
+        (columns, notes), (title, *lines) = self._parts(), self._headline()
+        rows = [
+            "".join(tag("td" if place else "th", cell) for cell in row)
+            for place, row in enumerate(zip(*columns, strict=True))
+        ]
+        table = "<table>" + "".join(f"<tr>{row}</tr>" for row in rows) + "</table>" if rows else ""
+        parts = [
+            tag("strong", title),
+            *(tag("div", line) for line in lines),
+            table,
+            *(tag("p", note) for note in notes),
+        ]
+        return f"<div>{''.join(parts)}</div>"

@@ -1,0 +1,1 @@
+"""Threads, working memory, progress bars and safe writes."""

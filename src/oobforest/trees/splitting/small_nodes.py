@@ -1,0 +1,143 @@
+"""Small nodes: a column in each lane, and every row compared with every other.
+
+Each row offers a cut just above itself. There is nothing to sort and no branch to mispredict.
+"""
+
+import math
+
+from oobforest.compiled.buffers import Floats, Ints
+from oobforest.compiled.kernels import inline, step
+from oobforest.compiled.simd import LANES, any_lane, gather_lanes, larger, load, spread, store, where
+from oobforest.trees.nodes import FEW_LEVELS
+from oobforest.trees.splitting.gains import slot_gain
+from oobforest.trees.splitting.gather import level_order
+from oobforest.trees.splitting.state import ABSENT, MAX_CUTS, Grower
+
+
+@inline
+def read_lanes(g: Grower, columns: Ints, categories: bool) -> bool:
+    """Label the cuts with the rows' ranks, and say whether any column varies. Missing values go last."""
+    cuts, rows, n, ranks = g.cuts, g.rows[g.node.start :], g.node.size, g.ranks
+    labels = cuts.labels
+    packed, stride = ranks.packed, ranks.stride
+    for lane in range(len(columns)):
+        cuts.offsets[lane], cuts.masks[lane] = ranks.offsets[columns[lane]], ranks.masks[columns[lane]]
+    used = load(cuts.lane_numbers, 0) <= len(columns) - 1
+    for i in range(n):
+        store(
+            labels,
+            i * LANES,
+            where(used, gather_lanes(packed[rows[i] * stride :], cuts.offsets, cuts.masks), 1),
+        )
+    if categories:
+        _order_lanes(g, columns)
+    first, varies, missing = load(labels, 0), spread(0), spread(0)
+    for i in range(n):
+        label = load(labels, i * LANES)
+        varies, missing = where((label >= first) & (label <= first), varies, 1), where(label > 0, missing, 1)
+        store(labels, i * LANES, where(label > 0, label, math.inf))
+    cuts.count, cuts.missing = n * LANES, any_lane(missing > 0)
+    return any_lane(varies > 0)
+
+
+@step
+def _order_lanes(g: Grower, columns: Ints) -> None:
+    """Replace levels by their places in the tree's order or, where they are few, by their mean responses."""
+    node, cuts, any_few = g.node, g.cuts, False
+    for lane in range(len(columns)):
+        n_levels = g.layout.levels[columns[lane]]
+        cuts.few[lane] = 0 < n_levels <= FEW_LEVELS
+        any_few |= 0 < n_levels <= FEW_LEVELS
+        if n_levels > FEW_LEVELS:
+            order = level_order(g, columns[lane])
+            for i in range(lane, node.size * LANES, LANES):
+                cuts.labels[i] = order[int(cuts.labels[i])]
+    if any_few:
+        _add_up(g, node.pairs, cuts.weights, cuts.sums, True)
+        reach = spread(1e-300)
+        for j in range(0, node.size * LANES, LANES):
+            mean = load(cuts.sums, j) / load(cuts.weights, j)
+            store(cuts.sums, j, mean)
+            reach = larger(reach, larger(mean, 0 - mean))
+        for j in range(0, node.size * LANES, LANES):
+            level = load(cuts.labels, j)
+            score = 2 + load(cuts.sums, j) / reach + level * 1e-14  # positive, and distinct for each level
+            store(cuts.labels, j, where((load(cuts.few, 0) > 0) & (level > 0), score, level))
+
+
+@inline
+def _add_up(g: Grower, pairs: Floats, firsts: Floats, seconds: Floats, same: bool) -> None:
+    """For each row, sum pairs over the rows whose label is the same, or else no larger.
+
+    Two rows at a time, since one would leave the adders waiting.
+    """
+    labels, n = g.cuts.labels, g.node.size
+    for j in range(0, n * LANES, 2 * LANES):
+        cut, next_cut = load(labels, j), load(labels, j + LANES)
+        a, b, next_a, next_b = spread(0), spread(0), spread(0), spread(0)
+        for i in range(n):
+            label, first, second = load(labels, i * LANES), pairs[2 * i], pairs[2 * i + 1]
+            left, next_left = cut >= label, next_cut >= label
+            if same:
+                left, next_left = left & (cut <= label), next_left & (next_cut <= label)
+            a, b = where(left, a + first, a), where(left, b + second, b)
+            next_a = where(next_left, next_a + first, next_a)
+            next_b = where(next_left, next_b + second, next_b)
+        store(firsts, j, a)
+        store(seconds, j, b)
+        store(firsts, j + LANES, next_a)
+        store(seconds, j + LANES, next_b)
+
+
+@inline
+def sweep(g: Grower) -> None:
+    """Find what lies left of each cut."""
+    cuts, pairs = g.cuts, g.node.pairs
+    _add_up(g, pairs, cuts.weights, cuts.sums, False)
+    if g.counting:
+        _add_up(g, cuts.ones, cuts.rows, cuts.rows, False)
+    if cuts.missing:
+        weight, total, count = spread(0), spread(0), spread(0)
+        for i in range(g.node.size):
+            absent = where(load(cuts.labels, i * LANES) >= math.inf, 1, 0)
+            weight = weight + absent * pairs[2 * i]
+            total = total + absent * pairs[2 * i + 1]
+            count = count + absent
+        store(cuts.missing_weight, 0, weight)
+        store(cuts.missing_sum, 0, total)
+        store(cuts.missing_rows, 0, count)
+    if not g.node.paired:
+        _sweep_slots(g, False)
+        if cuts.missing:
+            _sweep_slots(g, True)
+
+
+@step
+def _sweep_slots(g: Grower, missing_left: bool) -> None:
+    node, cuts, lefts, n, count = g.node, g.cuts, g.histogram.slots, g.node.size, g.cuts.count
+    for entry in range(n * g.response.outputs):
+        label, amount = load(cuts.labels, (entry if entry < n else entry % n) * LANES), node.amounts[entry]
+        if missing_left:
+            label = where(label >= math.inf, 0, label)
+        row = lefts[node.slots[entry] * count :]
+        for j in range(0, count, LANES):
+            left = load(row, j)
+            store(row, j, where(load(cuts.labels, j) >= label, left + amount, left))
+    for j in range(0, count, LANES):
+        left_weight = load(cuts.weights, j) + (load(cuts.missing_weight, 0) if missing_left else spread(0))
+        gain = spread(0)
+        for slot in range(node.n_slots):
+            gain += slot_gain(g, load(lefts, slot * count + j), spread(node.totals[slot]), left_weight)
+            store(lefts, slot * count + j, spread(0))
+        store(cuts.gains, missing_left * MAX_CUTS + j, gain)
+
+
+@inline
+def shelve_lane(g: Grower, lane: int, label: float, keys: Ints) -> int:
+    """Write a lane as keys, and return the largest that goes left."""
+    labels = g.cuts.labels[lane:]
+    few = 0 < g.layout.levels[g.best.column] <= FEW_LEVELS
+    for i in range(len(keys)):
+        mine = labels[i * LANES]
+        keys[i] = ABSENT if mine == math.inf else (int(mine > label) if few else int(mine) - 1)
+    return 0 if few else int(label) - 1

@@ -1,0 +1,281 @@
+"""What the grower is told, and the scratch space that one thread grows trees in."""
+
+from typing import Annotated, TypeAlias
+
+import numpy as np
+
+from oobforest.compiled.buffers import Array, Bytes, Floats, Ints, Longs
+from oobforest.compiled.simd import LANES
+from oobforest.compiled.structs import Struct
+from oobforest.data.ranks import Ranks
+from oobforest.primitives.random import Random
+from oobforest.runtime.scratch import scratch
+from oobforest.tasks.base import Response
+from oobforest.trees.nodes import FEW_LEVELS, Layout
+
+# Gini is squared error on indicators of the classes, and entropy is Poisson deviance on them.
+SQUARED, DEVIANCE, ABSOLUTE = 0, 1, 2
+
+BINS = 256  # bin number BINS holds the missing values
+BATCH = 32  # columns read in one pass over a node's rows
+_SHELVED = 2**19  # keys; a large node has fewer columns to a batch, so that they stay in cache
+MOST_SWEPT = 48  # rows in a node that is searched without bins
+MAX_CUTS = (MOST_SWEPT + 2) * LANES
+ABSENT = -1  # among a node's keys, a missing value
+UNSIGNED = 2**32 - 1  # `key & UNSIGNED` puts missing values last
+
+# A node while its tree grows. Its rows are rows[start:stop], and its right child's begin at `middle`.
+DRAFT = np.dtype(
+    [(name, np.int32) for name in ("start", "middle", "stop", "left", "depth", "test", "unlearned")]
+    + [
+        ("between", np.bool_),  # whether `cut` is still the ranks of two values that are at hand
+        ("impurity", np.float32),
+        ("cut", np.int64),
+        ("value", np.int64),
+        ("gain", np.float64),
+        ("weight", np.float64),
+    ],
+    align=True,
+)
+Drafts: TypeAlias = Annotated[Array, DRAFT]
+
+
+class TreeOptions(Struct):
+    seed: int
+    criterion: int
+    max_features: int
+    max_depth: int
+    max_leaves: int  # 0 for no limit
+    min_split_rows: int
+    min_leaf_rows: int
+    min_leaf_share: float  # of the bag's weight, as are the next two
+    min_gain: float
+    cost_per_leaf: float
+    random_cuts: bool
+    steady: bool  # draw as many columns whatever a node's size, so that a weight acts just as repeats do
+    directions: Ints  # per column: 1 or -1 if the prediction must rise or fall with it; may be empty
+    weights: Floats  # per row, multiplying its count in a bag; may be empty
+
+
+class Node(Struct):
+    """The node being split."""
+
+    start: int = 0
+    size: int = 0
+    weight: float = 0.0
+    loss: float = 0.0  # weight times impurity
+    mixed: bool = False
+    value: float = 0.0  # what it would predict for the first output
+    floor: float = 0.0  # bounds on predictions below here, from monotonic constraints
+    ceiling: float = 0.0
+    min_weight: float = 0.0  # of a child
+    scale: float = 0.0  # turns a criterion's formula into a drop in `loss`
+    # Per row: its weight, and that times its target less `centre`. Most nodes need no more.
+    paired: bool = False
+    pairs: Floats
+    centre: float = 0.0
+    sum: float = 0.0
+    # Otherwise each row adds an amount to one slot per output. Slots are the outputs, or the
+    # classes that the node holds.
+    n_slots: int = 0
+    slots: Ints
+    amounts: Floats
+    totals: Floats
+    values: Floats  # what it would predict, per slot
+    channels: Ints  # the output or class of each slot
+    slot_of: Ints
+    # For absolute error, output after output: the targets, and the rows in order of them.
+    targets: Floats
+    ascending: Ints
+
+
+class Cuts(Struct):
+    """The cuts on offer in a node: the bins of one column, or the rows of a batch with a column per lane."""
+
+    batch: Ints  # the columns being tried
+    offsets: Ints
+    masks: Ints
+    few: Floats
+    directions: Floats
+    keys: Ints  # a shelf for each column of the batch, and one for the best so far
+    stored: int = 0  # how many of a sparse column's cells are in the node, and where
+    places: Ints
+    low: int = 0
+    high: int = 0
+    missing: bool = False
+    # A cut with label b sends left the keys whose bin is at most b.
+    shift: int = 0  # a bin is 2 ** shift keys wide
+    fine_shift: int = 0
+    finer: int = 0  # further bins at each end, each 2 ** fine_shift wide
+    threshold: int = 0  # as a key, where it was drawn at random
+    count: int = 0
+    labels: Floats
+    gains: Floats  # with missing values on the right, then from MAX_CUTS on the left
+    # What lies left of each cut, apart from missing values, and what those add.
+    weights: Floats
+    sums: Floats
+    rows: Floats
+    missing_weight: Floats
+    missing_sum: Floats
+    missing_rows: Floats
+    lane_numbers: Floats = np.arange(float(LANES))
+    ones: Floats = np.ones(2 * MOST_SWEPT)
+
+
+class Histogram(Struct):
+    """All zero between uses."""
+
+    pairs: Floats
+    rows: Ints
+    slots: Floats
+    places: Ints  # of some rows in `pairs`
+    flags: Bytes
+    filled: Bytes  # the bins in use, in order
+    running: Floats
+    set_bits: Longs  # for each byte, the positions of its set bits, a byte each
+
+
+class Levels(Struct):
+    """For putting the levels of a category in order."""
+
+    weights: Floats
+    sums: Floats
+    scores: Floats
+    direction: Floats
+    places: Ints
+    orders: Ints  # the tree's table
+
+
+class Split(Struct):
+    """The best split so far."""
+
+    gain: float = 0.0
+    column: int = 0
+    cut: int = 0  # the largest key that may go left
+    threshold: int = 0
+    missing_left: bool = False
+    shelf: int = 0  # of the column's keys
+
+
+class Grower(Struct):
+    ranks: Ranks
+    layout: Layout
+    response: Response
+    options: TreeOptions
+    stop: Bytes  # set by another thread to abandon the work
+    random: Random  # for columns
+    chance: Random  # for random cuts, afresh in each node
+    rows: Ints  # the bag, ascending within each node
+    cases: Floats  # beside each of `rows`: its weight and its first target
+    sweep_rows: int  # the largest node to search without bins
+    spill: Ints
+    bag_weight: float = 0.0
+    min_leaf_weight: float = 0.0
+    counting: bool = False  # whether rows must be counted apart from their weight
+    columns: Ints  # in the order drawn
+    constant: Ints  # per column, a stretch of `rows` in which it is known not to vary
+    drafts: Drafts
+    n_drafts: int = 0
+    bounds: Floats  # floor and ceiling per draft
+    frontier: Ints  # drafts that have a split but no children yet
+    n_frontier: int = 0
+    sources: Ints  # the draft of each finished node
+    node: Node
+    cuts: Cuts
+    histogram: Histogram
+    levels: Levels
+    best: Split
+
+
+def _floats(size: int) -> Array:
+    """Zeros that start on a cache line, with room for lanes to run past the last item."""
+    room = np.zeros(size + 2 * LANES)
+    return room[-room.ctypes.data // 8 % LANES :]
+
+
+def _per_row(size: int, dtype: type) -> Array:
+    return scratch(size + 2 * LANES, dtype=dtype)
+
+
+def _ints(size: int) -> Array:
+    return np.zeros(size + LANES, np.int32)
+
+
+_SET_BITS = np.argsort(
+    1 - np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], 1, bitorder="little"), stable=True
+)
+
+
+def new_grower(ranks: Ranks, layout: Layout, response: Response, options: TreeOptions, stop: Array) -> Grower:
+    n, n_columns = ranks.n_rows, len(ranks.levels)
+    entries = 0 if response.width == 1 and options.criterion == SQUARED else n * response.outputs
+    sorted_entries = entries if options.criterion == ABSOLUTE else 0
+    n_slots = max(response.classes, response.outputs) + LANES
+    n_levels = max(int(ranks.levels.max()), FEW_LEVELS) + 1
+    sweeps = ranks.stride and options.criterion != ABSOLUTE and not options.random_cuts
+    return Grower(
+        ranks=ranks,
+        layout=layout,
+        response=response,
+        options=options,
+        stop=stop,
+        random=Random(),
+        chance=Random(),
+        cases=_per_row(2 * n, float),
+        sweep_rows=min(MOST_SWEPT, 8 + 4 * min(options.max_features, LANES)) if sweeps else 0,
+        rows=_per_row(n, np.int32),
+        spill=_per_row(n, np.int32),
+        columns=np.zeros(n_columns, np.int32),
+        constant=_ints(2 * n_columns),
+        drafts=scratch(2 * n, dtype=DRAFT),
+        bounds=_floats(4 * n if len(options.directions) else 0),
+        frontier=_per_row(n, np.int32),
+        sources=_per_row(2 * n if options.max_leaves or options.cost_per_leaf else 0, np.int32),
+        node=Node(
+            pairs=_per_row(2 * n, float),
+            slots=_per_row(entries, np.int32),
+            amounts=_per_row(entries, float),
+            totals=_floats(n_slots),
+            values=_floats(n_slots),
+            channels=_ints(n_slots),
+            slot_of=np.full(n_slots, -1, np.int32),
+            targets=_per_row(sorted_entries, float),
+            ascending=_per_row(sorted_entries, np.int32),
+        ),
+        cuts=Cuts(
+            batch=_ints(BATCH),
+            offsets=_ints(0),
+            masks=_ints(0),
+            few=_floats(0),
+            directions=_floats(0),
+            keys=_per_row(max(2 * n, min((min(options.max_features, BATCH) + 1) * n, _SHELVED)), np.int32),
+            places=_ints(0 if ranks.stride else n),
+            labels=_floats(MAX_CUTS),
+            gains=_floats(2 * MAX_CUTS),
+            weights=_floats(MAX_CUTS),
+            sums=_floats(MAX_CUTS),
+            rows=_floats(MAX_CUTS),
+            missing_weight=_floats(0),
+            missing_sum=_floats(0),
+            missing_rows=_floats(0),
+        ),
+        histogram=Histogram(
+            pairs=_floats(2 * BINS),
+            rows=_ints(BINS),
+            slots=_floats(MAX_CUTS * n_slots),
+            places=np.zeros(1024, np.int32),
+            flags=np.zeros(BINS + 8, np.uint8),
+            filled=np.zeros(BINS + 8, np.uint8),
+            running=_floats(n_slots),
+            set_bits=_SET_BITS.astype(np.uint8).view(np.int64).ravel(),
+        ),
+        levels=Levels(
+            weights=_floats(n_levels),
+            sums=_floats(n_levels * n_slots),
+            scores=_floats(n_levels),
+            direction=_floats(n_slots),
+            places=_ints(n_levels),
+            orders=np.zeros(layout.order_starts[-1], np.int32),
+        ),
+        best=Split(),
+    )

@@ -1,0 +1,1 @@
+"""Walking rows to their leaves."""

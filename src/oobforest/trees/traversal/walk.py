@@ -1,0 +1,169 @@
+"""Walking rows to their leaves."""
+
+import numpy as np
+
+from oobforest.compiled.bits import pick
+from oobforest.compiled.buffers import Array, Bytes, Ints, Longs, from_word, prefetch, prefetch_far
+from oobforest.compiled.kernels import inline, kernel, step
+from oobforest.compiled.structs import Struct
+from oobforest.trees.nodes import ROUTE_BITS, Nodes, Trees
+from oobforest.trees.traversal.tiles import Tile, apply_order, child, tile_key
+from oobforest.trees.traversal.top_levels import ABREAST, TopLevels, copy_top_levels, cross_top_levels
+
+BLOCK = 128  # walks under way at once
+BATCH = 1024  # walks whose leaves are still in cache when the last has ended
+_STEPS = 4  # between looks at who has arrived
+_NODES_PER_LINE = 4
+_WORD_BITS = 1  # a node is two words
+_NO_SETS = np.empty(0, np.int32)
+
+
+class Walkers(Struct):
+    """A queue of walks, each by a row of a tile from some node."""
+
+    rows: Longs
+    nodes: Longs  # where each starts, and afterwards its leaf
+    tags: Longs  # its tree, or its set of columns
+    block: Longs  # of each walk under way: its node in words, first cell, tag and place in the queue
+    top: TopLevels  # if it has any depth, all walks start at its root
+    # The next tree and row to be queued.
+    tree: int = 0
+    row: int = 0
+    # For permutation: a walk reads its set's columns from the row's twin, this many cells further on.
+    set_of: Ints = _NO_SETS  # per cell of a row
+    twin: int = 0
+
+    @classmethod
+    def empty(cls, tile_rows: int, capacity: int = BATCH) -> "Walkers":
+        rows, nodes, tags, block = np.empty((4, capacity + 4 * BLOCK + ABREAST), np.int64)
+        return cls(rows=rows, nodes=nodes, tags=tags, block=block, top=TopLevels.empty(tile_rows))
+
+
+class OOBMask(Struct):
+    """Per member, a bit for each row that it may judge. With no bits, every member judges every row."""
+
+    bits: Bytes
+    bytes_per_member: int
+
+    @classmethod
+    def of(cls, bits: Array) -> "OOBMask":
+        return cls(bits=bits, bytes_per_member=bits.shape[1])
+
+
+ALL_ROWS = OOBMask.of(np.empty((0, 0), np.uint8))
+
+
+@inline
+def _next(nodes: Nodes, keys: Longs, walkers: Walkers, i: int, routed: bool, swapped: bool) -> int:
+    here = walkers.block[i]
+    node = from_word(nodes, here)[0]
+    cell = walkers.block[BLOCK + i] + (node.test >> ROUTE_BITS)
+    if swapped:
+        cell += pick(walkers.set_of[node.test >> ROUTE_BITS] == walkers.block[2 * BLOCK + i], walkers.twin, 0)
+    there = here + (child(node.left + 1, tile_key(node.cut), node.test, keys[cell], routed) << _WORD_BITS)
+    prefetch(from_word(nodes, there), 0)
+    return there
+
+
+@inline
+def descend(trees: Trees, tile: Tile, walkers: Walkers, n_walks: int, routed: bool, swapped: bool) -> None:
+    """All walks of a block take a step before any takes the next, so that their cache misses overlap."""
+    nodes, keys, stride, at = trees.nodes, tile.keys, tile.stride, walkers.block
+    cells, tags, places = at[BLOCK:], at[2 * BLOCK :], at[3 * BLOCK :]
+    started = live = 0
+    while live or started < n_walks:
+        more = min((BLOCK - live) & -ABREAST, n_walks - started)
+        if not swapped and walkers.top.depth:
+            cross_top_levels(walkers.top, tile, walkers.rows[started:], more, walkers.nodes[started:], routed)
+        for place in range(started, started + more):
+            at[live], cells[live] = walkers.nodes[place] << _WORD_BITS, walkers.rows[place] * stride
+            places[live] = place
+            if swapped:
+                tags[live] = walkers.tags[place]
+            live += 1
+        started += more
+
+        for _ in range(_STEPS):
+            for i in range(live):
+                at[i] = _next(nodes, keys, walkers, i, routed, swapped)
+        kept = 0
+        for i in range(live):
+            here, cell, place = at[i], cells[i], places[i]
+            walkers.nodes[place], at[kept], cells[kept], places[kept] = here >> _WORD_BITS, here, cell, place
+            if swapped:
+                tags[kept] = tags[i]
+            kept += from_word(nodes, here)[0].left != 0
+        live = kept
+
+
+@inline
+def _walk(trees: Trees, tile: Tile, walkers: Walkers, n_walks: int, routed: bool) -> None:
+    if walkers.top.whole:
+        cross_top_levels(walkers.top, tile, walkers.rows, n_walks, walkers.nodes, routed)
+    else:
+        descend(trees, tile, walkers, n_walks, routed, False)
+
+
+@step
+def walk_batch(trees: Trees, last: int, juries: OOBMask, tile: Tile, walkers: Walkers) -> int:
+    """Walk the next rows of the next tree or, if they are few, of several before `last`. Returns how many."""
+    tree = walkers.tree
+    if walkers.row == 0:
+        copy_top_levels(walkers.top, trees, tree, tile.n_rows // (3 if len(juries.bits) else 1))
+    alone = walkers.top.depth > 0 or len(tile.layout.ordered) > 0
+    n_walks = queue_rows(trees, juries, tile, walkers, 0, BATCH)
+    while not alone and walkers.tree < last and n_walks < BATCH // 2:
+        n_walks = queue_rows(trees, juries, tile, walkers, n_walks, BATCH)
+    for i in range(n_walks, n_walks + ABREAST):
+        walkers.rows[i] = 0
+    apply_order(tile, trees, tree, walkers.rows[:n_walks], 0)
+    if tile.routed:  # two copies of the loops, so that plain numbers do not pay for routes
+        _walk(trees, tile, walkers, n_walks, True)
+    else:
+        _walk(trees, tile, walkers, n_walks, False)
+    return n_walks
+
+
+@inline
+def queue_rows(trees: Trees, juries: OOBMask, tile: Tile, walkers: Walkers, queued: int, most: int) -> int:
+    """Add to the queue the next rows that the next tree may judge. Returns its length, at most `most`."""
+    tree, first, rows, count = walkers.tree, walkers.row, walkers.rows, queued
+    if len(juries.bits) == 0:
+        stop = min(tile.n_rows, first + most - queued)
+        for i in range(stop - first):
+            rows[queued + i] = first + i
+        count += stop - first
+    else:
+        bits, stop, shift = juries.bits[tree * juries.bytes_per_member :], first, tile.first_row
+        while stop < tile.n_rows and count < most - most // 4:
+            start, stop = stop, min(tile.n_rows, stop + most - count)
+            for row in range(start, stop):
+                rows[count] = row
+                count += (bits[(shift + row) >> 3] >> ((shift + row) & 7)) & 1
+    root = trees.roots[tree]
+    for i in range(queued, count):
+        walkers.nodes[i], walkers.tags[i] = root, tree
+    _read_ahead(trees, tree + 1, first, stop, tile.n_rows)
+    walkers.tree, walkers.row = (tree + 1, 0) if stop == tile.n_rows else (tree, stop)
+    return count
+
+
+@inline
+def _read_ahead(trees: Trees, tree: int, first: int, stop: int, n_rows: int) -> None:
+    """If the rows will read most of a tree, fetch their share of it while they walk the one before."""
+    root = trees.roots[tree]
+    size = trees.roots[min(tree + 1, len(trees.roots) - 1)] - root
+    if 32 * n_rows > size:
+        for node in range(root + size * first // n_rows, root + size * stop // n_rows, _NODES_PER_LINE):
+            prefetch_far(trees.nodes, node)
+
+
+@kernel
+def note_leaves(trees: Trees, juries: OOBMask, tile: Tile, walkers: Walkers, out: Ints) -> None:
+    """The leaf that each row reaches in each tree, as trees by rows."""
+    walkers.tree, n_trees = 0, len(trees.roots) - 1
+    n_rows = len(out) // n_trees
+    while walkers.tree < n_trees:
+        for i in range(walk_batch(trees, n_trees, juries, tile, walkers)):
+            member = walkers.tags[i]
+            out[member * n_rows + tile.first_row + walkers.rows[i]] = walkers.nodes[i] - trees.roots[member]
