@@ -38,9 +38,9 @@ def package(tmp_path):
     )
 
 
-def test_compiles_once_says_so_and_never_runs_stale_code(package):
+def test_compiles_once_and_never_runs_stale_code(package):
     first, second = run(ONE_KERNEL, package.parent), run(ONE_KERNEL, package.parent)
-    assert "compiling" in first.stderr
+    assert first.stdout == "0\n"
     assert (second.stdout, second.stderr) == ("0\n", "")
     callee = package / "compiled" / "bits.py"  # Numba's own cache would not notice a change in another file
     callee.write_text(

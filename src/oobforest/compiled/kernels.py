@@ -1,23 +1,22 @@
 """Decorators that compile functions, with a cache on disk that never serves stale machine code."""
 
+import contextlib
 import functools
-import hashlib
-import importlib
 import inspect
 import sys
 import threading
-from collections.abc import Callable
-from pathlib import Path
+import time
+from collections.abc import Callable, Iterator
 from typing import Any, TypeVar, cast, get_type_hints
 
 import numba
 
+from oobforest.compiled.digests import digest
 from oobforest.compiled.pipelines import KernelCompiler, declare_step, load_cached
 from oobforest.compiled.structs import passing
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_PACKAGES_WITH_KERNELS = ("compiled", "primitives", "data", "tasks", "trees", "sampling")
 # Kernels allocate nothing, so they do without Numba's reference counts.
 _OPTIONS = {
     "nogil": True,
@@ -27,9 +26,10 @@ _OPTIONS = {
     "no_rewrites": True,
     "pipeline_class": KernelCompiler,
 }
-_NOTICE = "oobforest: compiling for this machine. This takes up to half a minute, and is done once."
+_NOTICE = "oobforest: compiling for this machine. This can take half a minute, on first use only."
+_PATIENCE = 3.0  # seconds of compiling, in all, that need no explanation
 
-_kernels: list["_Kernel"] = []
+_waits: list[float] = []
 _lock = threading.Lock()
 
 
@@ -47,18 +47,7 @@ def step(function: Function) -> Function:
 
 def kernel(function: Function) -> Function:
     """A compiled function that Python calls. Its annotations are its only signature."""
-    if function.__module__.split(".")[1] not in _PACKAGES_WITH_KERNELS:
-        raise TypeError(f"The cache does not watch {function.__module__}, so it cannot hold a kernel.")
-    _kernels.append(_Kernel(function))
-    return cast(Function, _kernels[-1])
-
-
-def _sources() -> list[Path]:
-    return [
-        path
-        for package in _PACKAGES_WITH_KERNELS
-        for path in sorted((Path(__file__).parents[1] / package).rglob("*.py"))
-    ]
+    return cast(Function, Kernel(function))
 
 
 @functools.cache
@@ -66,53 +55,46 @@ def _announce() -> None:
     print(_NOTICE, file=sys.stderr, flush=True)
 
 
-@functools.cache
-def source_digest() -> str:
-    digest = hashlib.sha256(repr(numba.config.BOUNDSCHECK).encode())
-    for path in _sources():
-        digest.update(path.read_bytes())
-    return digest.hexdigest()[:16]
+@contextlib.contextmanager
+def _notice_if_slow() -> Iterator[None]:
+    start, timer = time.monotonic(), threading.Timer(_PATIENCE - sum(_waits), _announce)
+    timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()
+        _waits.append(time.monotonic() - start)
 
 
-class _Kernel:
+class Kernel:
+    """A function that is compiled, or read from the cache, when first used."""
+
     def __init__(self, function: Callable[..., Any]) -> None:
         hints = get_type_hints(function, include_extras=True)
         self.function = function
         self.arguments = [passing(hints[name]) for name in inspect.signature(function).parameters]
         self.signature = tuple(way.kind for way in self.arguments)
-        self.entry: Any = None
-        # Numba names cache files after the function, and watches only that function's own file.
-        function.__qualname__ = f"{function.__name__}_{source_digest()}"
+        self._compiled: Any = None
 
     def __call__(self, *values: Any) -> Any:
-        if self.entry is None:
-            self._prepare()
-        return self.entry(*[way.convert(value) for way, value in zip(self.arguments, values, strict=True)])
+        converted = [way.convert(value) for way, value in zip(self.arguments, values, strict=True)]
+        return self.compiled().entry_point(*converted)
 
-    def _prepare(self) -> None:
-        with _lock:
-            if self._load():
-                return
-        # Compile every kernel now, so that users wait once.
-        for path in _sources():
-            parts = path.relative_to(Path(__file__).parents[2]).with_suffix("").parts
-            importlib.import_module(".".join(parts).removesuffix(".__init__"))
-        with _lock:
-            if not self._load():
-                _announce()
-                for other in _kernels if self._compile() else []:
-                    _ = other._load() or other._compile()
+    def compiled(self) -> Any:
+        if self._compiled is None:
+            with _lock:
+                self._compiled = self._compiled or self._load_or_compile()
+        return self._compiled
 
-    def _load(self) -> bool:
-        if self.entry is None:
-            self.entry = load_cached(self.function, self.signature)
-        return self.entry is not None
-
-    def _compile(self) -> bool:
-        """False if no folder could be written to, so that the result is not kept."""
+    def _load_or_compile(self) -> Any:
+        # Numba names cache files after the function, and watches only that function's own file.
+        self.function.__qualname__ = f"{self.function.__name__}_{digest(self.function)}"
+        if cached := load_cached(self.function, self.signature):
+            return cached
         try:
-            dispatcher, kept = numba.njit(cache=True, **_OPTIONS)(self.function), True
-        except RuntimeError:
-            dispatcher, kept = numba.njit(**_OPTIONS)(self.function), False
-        self.entry = dispatcher.compile(self.signature)
-        return kept
+            dispatcher = numba.njit(cache=True, **_OPTIONS)(self.function)
+        except RuntimeError:  # no folder can be written to
+            dispatcher = numba.njit(**_OPTIONS)(self.function)
+        with _notice_if_slow():
+            dispatcher.compile(self.signature)
+        return dispatcher.overloads[self.signature]

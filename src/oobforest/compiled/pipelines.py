@@ -44,6 +44,7 @@ class KernelCompiler(Compiler):
 
 def declare_step(function: Callable[..., Any], merged: bool) -> None:
     """Let compiled code call a function. If `merged`, each caller gets a copy of its body."""
+    vars(function)["merged"] = merged
 
     @functools.cache
     def compiled(arguments: tuple[Any, ...]) -> Any:
@@ -76,4 +77,4 @@ def load_cached(function: Callable[..., Any], signature: tuple[Any, ...]) -> Any
         compiled = FunctionCache(function)._load_overload(signature, cpu_target.target_context)
     except (RuntimeError, OSError):  # there is no cache folder, or it cannot be read
         return None
-    return compiled and compiled.entry_point
+    return compiled
