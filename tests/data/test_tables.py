@@ -174,7 +174,7 @@ def test_bad_training_input_is_named_and_loses_nothing(fitted, change, message):
         (lambda X: X.assign(x=-np.inf), "Column 'x' holds an infinity"),
         (lambda X: X.assign(x="big"), "'x' held numbers in training, but now holds text"),
         (lambda X: X.assign(few=7), "'few' held text in training, but now holds numbers"),
-        (lambda X: X.assign(day="2020-01-01"), "'day' held dates"),
+        (lambda X: X.assign(day="soon"), "'day' held dates .* 'soon' in row 0"),
     ],
 )
 @pytest.mark.parametrize("rows", [1, 400])

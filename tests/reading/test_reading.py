@@ -168,5 +168,5 @@ def test_months_clock_times_and_compact_dates(tmp_path):
 
 def test_mixed_codes_become_categories_aloud(tmp_path):
     study = read(tmp_path, "children,price\n" + "0,1\n1,2\n2,3\n3+,4\n" * 5)
-    assert study.X["children"].dtype == pl.String
+    assert study.X["children"].dtype == pl.Categorical
     assert "Read 'children' as categories" in study.notes[1]

@@ -83,7 +83,7 @@ def prepare(options: FileOptions, roles: Roles) -> Study:
         aside = " Those that look like identifiers were set aside; --keep restores one." * bool(findings)
         raise ValueError(f"No column is left to predict from.{aside}")
     habits = {"missing": reading.missing, "usual": reading.usual | {"separator": source.separator}}
-    X = pl.DataFrame([frame[name] for name in features])
+    X = pl.DataFrame([_declared(frame[name]) for name in features])
     return Study(
         X,
         y,
@@ -95,6 +95,11 @@ def prepare(options: FileOptions, roles: Roles) -> Study:
         findings,
         habits,
     )
+
+
+def _declared(column: pl.Series) -> pl.Series:
+    """Text that is still text has been typed as a category, and must not be typed again."""
+    return column.cast(pl.Categorical) if column.dtype == pl.String else column
 
 
 def _check_cells(frame: pl.DataFrame, target: str, complete: list[str]) -> None:
@@ -138,7 +143,7 @@ def _choose_task(y: pl.Series, asked: str | None) -> tuple[str, pl.Series, str]:
 def _identifiers(frame: pl.DataFrame, names: list[str]) -> list[Finding]:
     findings = []
     for name in names:
-        vector = read_vector(frame[name], f"Column {name!r}")
+        vector = read_vector(_declared(frame[name]), f"Column {name!r}")
         if reason := identifier_reason(name, vector.kind, vector.values):
             findings.append(
                 Finding(

@@ -23,3 +23,7 @@ def suggestion(name: Any, known: Iterable[Any]) -> str:
         if close
         else f"The choices are {listing(list(choices.values()), 20)}."
     )
+
+
+def changed_kind(column: str, before: str, now: str) -> ValueError:
+    return ValueError(f"Column {column!r} held {before} in training, but now holds {now}. Convert it.")

@@ -1,6 +1,9 @@
 """Tables of any library: their names, their columns and their rows."""
 
 from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from importlib.util import find_spec
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -9,6 +12,21 @@ from scipy import sparse
 
 from oobforest.compiled.buffers import Array
 from oobforest.data.errors import listing
+
+
+@dataclass(frozen=True, eq=False)
+class Pinned:
+    """A table that a schema has read. A fit on some of its rows or columns keeps that schema's types."""
+
+    schema: Any
+    matrix: Array
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.matrix.shape
+
+    def __len__(self) -> int:
+        return len(self.matrix)
 
 
 def is_frame(table: Any) -> bool:
@@ -23,16 +41,40 @@ def is_pandas(table: Any) -> bool:
     return nw.dependencies.is_pandas_like_dataframe(table)
 
 
+def is_polars(table: Any) -> bool:
+    return nw.dependencies.is_polars_dataframe(table)
+
+
 def labels_of(frame: Any) -> list[Any]:
     if is_pandas(frame):
-        return frame.columns.tolist()
-    return frame.columns if nw.dependencies.is_polars_dataframe(frame) else nw.from_native(frame).columns
+        return np.asarray(frame.columns, object).tolist()
+    return frame.columns if is_polars(frame) else nw.from_native(frame).columns
 
 
 def check_unique(labels: list[Any]) -> None:
     if len(set(labels)) < len(labels):
         repeated = [label for label, count in Counter(labels).items() if count > 1]
         raise ValueError(f"More than one column is named {listing(repeated)}. Give each its own name.")
+
+
+def as_records(X: Any) -> list[Any] | None:
+    """The rows of one dict or of a list of dicts. None for any other table, such as a dict of columns."""
+    if isinstance(X, Mapping):
+        is_row = all(isinstance(value, str) or not np.iterable(value) for value in X.values())
+        return [X] if is_row else None
+    if isinstance(X, list | tuple) and X and all(isinstance(row, Mapping) for row in X):
+        return list(X)
+    return None
+
+
+def _frame_of(rows_or_columns: Any) -> Any:
+    if find_spec("pandas"):
+        import pandas as pd
+
+        return pd.DataFrame(rows_or_columns)
+    import polars as pl
+
+    return pl.DataFrame(rows_or_columns, strict=False, infer_schema_length=None)
 
 
 def as_table(X: Any) -> Any:
@@ -43,11 +85,17 @@ def as_table(X: Any) -> Any:
             if not X.has_canonical_format:
                 X = X.copy()
                 X.sum_duplicates()
-    elif not is_frame(X):
+    elif isinstance(X, nw.DataFrame):
+        X = X.to_native()
+    elif (records := as_records(X)) or isinstance(X, Mapping):
+        X = _frame_of(records or X)
+    elif not is_frame(X) and not isinstance(X, Pinned):
         if hasattr(X, "collect"):
             raise TypeError(f"X is a {type(X).__name__}. Call its collect() first.")
         if np.ma.isMaskedArray(X):
-            X = np.ma.filled(X.astype(float), np.nan)
+            X = np.where(
+                np.ma.getmaskarray(X), np.nan, X.data.astype(float if X.dtype.kind in "biuf" else object)
+            )
         array = np.asarray(X)
         # NumPy would turn the numbers in a list of mixed rows into text.
         X = np.asarray(X, object) if array.dtype.kind == "U" and isinstance(X, list | tuple) else array
@@ -67,16 +115,20 @@ def column_of(table: Any, label: Any) -> Any:
 
 
 def take_rows(table: Any, rows: Array) -> Any:
+    if isinstance(table, Pinned):
+        return Pinned(table.schema, table.matrix[rows])
     if isinstance(table, list):
         return [table[row] for row in rows]
     if isinstance(table, np.ndarray) or type(table).__module__.startswith("pandas"):
         return table.take(rows, axis=0) if table.ndim > 1 else table.take(rows)
-    return (
-        table[rows] if sparse.issparse(table) else nw.from_native(table, allow_series=True)[rows].to_native()
-    )
+    if sparse.issparse(table):
+        return table.tocsr()[rows]
+    return nw.from_native(table, allow_series=True)[rows].to_native()
 
 
 def take_columns(table: Any, columns: Array) -> Any:
+    if isinstance(table, Pinned):
+        return Pinned(table.schema.select(columns.tolist()), table.matrix[:, columns])
     if is_frame(table):
         return nw.from_native(table)[:, columns.tolist()].to_native()
     return table[:, columns]
@@ -84,6 +136,8 @@ def take_columns(table: Any, columns: Array) -> Any:
 
 def with_donated(table: Any, columns: list[int], donors: Array) -> Any:
     """A copy of a table in which some columns come from other rows."""
+    if isinstance(table, Pinned):
+        return Pinned(table.schema, with_donated(table.matrix, columns, donors))
     if is_pandas(table):
         table = table.copy(deep=False)
         for column in columns:

@@ -1,7 +1,8 @@
 """What a model learned of its table's columns, and how later tables are read the same way."""
 
+import dataclasses
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -10,50 +11,100 @@ from scipy import sparse
 
 from oobforest.compiled.buffers import Array
 from oobforest.data import limits
-from oobforest.data.errors import listing, suggestion
-from oobforest.data.frames import as_table, check_unique, column_of, is_frame, is_pandas, labels_of
-from oobforest.data.vectors import CATEGORY, DATE, NUMERIC, Vector, is_missing, read_vector, sort_levels
+from oobforest.data.blocks import split_table
+from oobforest.data.choosing import categorical_columns, constrained_columns, find_column
+from oobforest.data.columns import Column, read_column
+from oobforest.data.encoding import Encoder, check_sparse
+from oobforest.data.errors import listing
+from oobforest.data.frames import Pinned, as_records, as_table, check_unique, is_frame, is_pandas, labels_of
+from oobforest.data.spelling import CATEGORY, DATE, NUMERIC, Spelling
+from oobforest.data.survey import MixedColumn, Tally, Typed, type_columns
 
-_FEW_ROWS = 8  # read faster cell by cell than column by column
-_PLAIN = (float, int, bool)
-_HOLDS = {NUMERIC: "numbers", DATE: "dates", CATEGORY: "text"}
+__all__ = ["Schema", "find_column"]
 
 
 @dataclass(frozen=True)
 class Schema:
-    """Tables become matrices: a date as its seconds, a level as its position, NaN for anything unknown."""
+    """Tables become matrices: a date as its seconds, a level as its position, NaN for anything unknown.
+
+    The fields are part of the model file, so a new one needs a default that reads tables as before.
+    """
 
     n_columns: int
     labels: list[Any] | None  # a frame's column names
     levels: dict[int, list[Any]]  # of each category
     dates: list[int]
+    spellings: dict[int, Spelling] = field(default_factory=dict)  # of numbers and dates that were text
+    # Of each ordered categorical. One that is not in `levels` is a number: its position in this order.
+    orders: dict[int, list[Any]] = field(default_factory=dict)
+    empty: list[int] = field(default_factory=list)  # these held no value, so they may now hold anything
+
+    def __post_init__(self) -> None:
+        self.spellings.update({column: Spelling(*own) for column, own in self.spellings.items()})
 
     @classmethod
-    def learn(cls, X: Any, categorical: Any = "from_dtype") -> tuple["Schema", Any]:
-        """The schema of a training table, and its matrix."""
+    def learn(
+        cls, X: Any, categorical: Any = "from_dtype", monotonic_cst: Any = None
+    ) -> tuple["Schema", Any]:
+        """The schema of a training table, and its matrix.
+
+        An ordered categorical that `monotonic_cst` constrains is read as a number.
+        """
         table = as_table(X)
+        blank, matrix, columns = cls.read_columns(table, categorical)
+        tallies = {place: Tally.of(column) for place, column in columns.items()}
+        try:
+            typed = type_columns(tallies, blank.names) if tallies else {}
+        except MixedColumn as error:
+            column = columns[blank.names.index(error.name)]
+            raise MixedColumn(
+                error.name, error.word, column.first_row(column.levels.index(error.word))
+            ) from None
+        schema = blank.with_types(tallies, typed, monotonic_cst)
+        for place, column in columns.items():
+            numbers = typed[place].numbers
+            matrix[:, place] = (
+                schema._encoder.column(place, column) if numbers is None else column.mapped(numbers)
+            )
+        return schema, matrix
+
+    @classmethod
+    def read_columns(cls, table: Any, categorical: Any) -> tuple["Schema", Any, dict[int, Column]]:
+        """A schema and a matrix that are right for the plain numbers, and all other columns."""
         n_rows, n_columns = table.shape
         limits.check_count(n_rows, limits.ROWS, "rows", "Fit on a sample, or pass a Dask DataFrame.")
         limits.check_count(n_columns, limits.COLUMNS, "columns", "Drop or hash some of them.")
-        labels = labels_of(table) if is_frame(table) else None
-        check_unique(labels or [])
-        chosen = _chosen_columns(categorical, labels, n_columns)
-        schema = cls(n_columns, labels, {}, [])
-        if sparse.issparse(table) and chosen:
-            raise ValueError("A sparse matrix cannot have categorical_features. Pass a dense table.")
-        if not chosen and _is_numeric(table):
-            return schema, schema._numbers(table)
-        vectors = [
-            schema._read(table, column, schema._label(column), column in chosen)
-            for column in range(n_columns)
-        ]
-        for column, vector in enumerate(vectors):
-            if vector.kind == CATEGORY and vector.levels:
-                limits.check_levels(len(vector.levels), schema.names[column])
-                schema.levels[column] = sort_levels(vector.levels)
-            elif vector.kind == DATE:
-                schema.dates.append(column)
-        return schema, schema._join(vectors)
+        if isinstance(table, Pinned):
+            schema = cls(n_columns, table.schema.labels, {}, [], dict(table.schema.spellings))
+        else:
+            schema = cls(n_columns, labels_of(table) if is_frame(table) else None, {}, [])
+        check_unique(schema.labels or [])
+        chosen = categorical_columns(categorical, schema.labels, n_columns)
+        if sparse.issparse(table):
+            if chosen:
+                raise ValueError("A sparse matrix cannot have categorical_features. Pass a dense table.")
+            return schema, check_sparse(table), {}
+        matrix, others = split_table(table, chosen)
+        gaps = np.flatnonzero(np.isnan(matrix[0])).tolist()
+        schema.empty.extend(c for c in gaps if c not in others and np.isnan(matrix[:, c]).all())
+        return (
+            schema,
+            matrix,
+            {c: read_column(own, f"Column {schema.names[c]!r}", c in chosen) for c, own in others.items()},
+        )
+
+    def with_types(self, tallies: dict[int, Tally], typed: dict[int, Typed], monotonic_cst: Any) -> "Schema":
+        orders = {column: tally.order for column, tally in tallies.items() if tally.order}
+        ranked = orders.keys() & constrained_columns(monotonic_cst, self.names) if orders else set()
+        return Schema(
+            self.n_columns,
+            self.labels,
+            {c: own.levels for c, own in typed.items() if own.kind == CATEGORY and c not in ranked},
+            [column for column, own in typed.items() if own.kind == DATE],
+            self.spellings | {column: own.spelling for column, own in typed.items() if own.spelling},
+            orders,
+            sorted({*self.empty, *(column for column, tally in tallies.items() if tally.is_empty)}),
+        )
 
     @cached_property
     def names(self) -> list[str]:
@@ -68,14 +119,11 @@ class Schema:
         return self.labels is not None and all(isinstance(label, str) for label in self.labels)
 
     @cached_property
-    def _places(self) -> dict[int, dict[Any, int]]:
-        return {
-            column: {level: place for place, level in enumerate(levels)}
-            for column, levels in self.levels.items()
-        }
+    def _encoder(self) -> Encoder:
+        return Encoder(self)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Schema, (self.n_columns, self.labels, self.levels, self.dates)
+        return Schema, tuple(getattr(self, own.name) for own in dataclasses.fields(self))
 
     def kind(self, column: int) -> str:
         return CATEGORY if column in self.levels else DATE if column in self.dates else NUMERIC
@@ -85,40 +133,64 @@ class Schema:
         counts[list(self.levels)] = [len(levels) for levels in self.levels.values()]
         return counts
 
-    def encode(self, X: Any, model: str = "the model") -> Any:
-        table = self.align(as_table(X), model)
-        if table.shape[0] <= _FEW_ROWS and is_frame(table) and (matrix := self._by_cell(table)) is not None:
-            return matrix
-        if not self.levels and not self.dates and _is_numeric(table):
-            return self._numbers(table)
-        if sparse.issparse(table):
-            raise ValueError(
-                "The model was fitted on categories or dates, which a sparse matrix cannot hold."
-            )
-        labels = labels_of(table) if is_frame(table) else list(range(self.n_columns))
-        return self._join(
-            [self._read(table, column, label, column in self.levels) for column, label in enumerate(labels)]
+    def select(self, columns: list[int]) -> "Schema":
+        """The schema of some columns. If one is taken twice, they lose their names."""
+
+        def moved(by_column: dict[int, Any]) -> dict[int, Any]:
+            return {new: by_column[old] for new, old in enumerate(columns) if old in by_column}
+
+        is_distinct = len(set(columns)) == len(columns)
+        return Schema(
+            len(columns),
+            [self.labels[column] for column in columns] if self.labels and is_distinct else None,
+            moved(self.levels),
+            list(moved(dict.fromkeys(self.dates))),
+            moved(self.spellings),
+            moved(self.orders),
+            list(moved(dict.fromkeys(self.empty))),
         )
 
-    def align(self, table: Any, model: str) -> Any:
+    def pin(self, X: Any) -> Any:
+        """X for this library's estimators, with types that no subset of its rows can change."""
+        matrix = self.encode(X)
+        return matrix if sparse.issparse(matrix) else Pinned(self, matrix)
+
+    def encode(self, X: Any, model: str = "the model") -> Any:
+        if isinstance(X, Pinned) and (X.schema is self or X.schema == self):
+            return X.matrix
+        if self.labels is not None and (records := self._records(X)):
+            self._check_present(set().union(*records), model)
+            return self._encoder.rows([list(map(record.get, self.labels)) for record in records])
+        return self._encoder.table(self.align(X, model))
+
+    def _records(self, X: Any) -> list[Any] | None:
+        """A Series is one row if it is indexed by column names."""
+        if getattr(X, "ndim", 0) != 1 or not hasattr(X, "iloc"):
+            return as_records(X)
+        is_row = self.labels[0] in X.index if self.named and self.labels else list(X.index) == self.labels
+        return [X.to_dict()] if is_row else None
+
+    def _check_present(self, given: set[Any], model: str) -> None:
+        if lacking := [label for label in self.labels or [] if label not in given]:
+            new = sorted(given - set(self.labels or []), key=str)
+            raise ValueError(
+                f"X lacks columns that {model} was fitted on: {listing(lacking)}."
+                + (f" It has others that are new: {listing(new)}." if new else "")
+            )
+
+    def align(self, X: Any, model: str) -> Any:
         """A table with the training columns, in their order."""
+        table = as_table(self._records(X) or X)
         if self.labels is not None and is_frame(table):
             labels = labels_of(table)
             if labels == self.labels:
                 return table
-            given = set(labels)
-            lacking = [label for label in self.labels if label not in given]
-            if not lacking:
-                wanted = set(self.labels)
+            wanted = set(self.labels)
+            if self.named or wanted <= set(labels):
+                self._check_present(set(labels), model)
                 check_unique([label for label in labels if label in wanted])
                 return table[self.labels] if is_pandas(table) else table.select(self.labels)
-            if self.named:
-                new = sorted(given - set(self.labels), key=str)
-                raise ValueError(
-                    f"X lacks columns that {model} was fitted on: {listing(lacking)}."
-                    + (f" It has others that are new: {listing(new)}." if new else "")
-                )
-        elif self.named:
+        elif self.named and not isinstance(table, Pinned):
             warnings.warn(
                 f"X does not have valid feature names, but {model} was fitted with feature names.",
                 stacklevel=5,
@@ -141,104 +213,3 @@ class Schema:
             f"Column {self.names[column]!r} holds an infinity in row {row}. "
             "Replace it with a number, or with NaN if the value is unknown."
         )
-
-    def _label(self, column: int) -> Any:
-        return column if self.labels is None else self.labels[column]
-
-    def _read(self, table: Any, column: int, label: Any, as_category: bool) -> Vector:
-        return read_vector(column_of(table, label), f"Column {self.names[column]!r}", as_category)
-
-    def _numbers(self, table: Any) -> Any:
-        if is_pandas(table):
-            return table.to_numpy(np.float64, na_value=np.nan)
-        return table.to_numpy() if is_frame(table) else table
-
-    def _join(self, vectors: list[Vector]) -> Array:
-        matrix = np.empty((len(vectors[0].values), self.n_columns), order="F")
-        for column, vector in enumerate(vectors):
-            if column in self.levels:
-                self._check_levels(column, vector.levels)
-                matrix[:, column] = vector.positions_in(self._places[column])
-            elif vector.kind == self.kind(column) or np.isnan(vector.values).all():
-                matrix[:, column] = vector.values
-            else:
-                raise self._changed_kind(column, _HOLDS[self.kind(column)], _HOLDS[vector.kind])
-        return matrix
-
-    def _check_levels(self, column: int, levels: list[Any]) -> None:
-        """Codes that were text and are now numbers would all pass as unseen."""
-        known = self.levels[column]
-        was_text = isinstance(known[0], str)
-        if (
-            levels
-            and was_text == isinstance(known[-1], str)
-            and all(isinstance(level, str) != was_text for level in levels)
-        ):
-            raise self._changed_kind(column, *(("text", "numbers") if was_text else ("numbers", "text")))
-
-    def _changed_kind(self, column: int, before: str, now: str) -> ValueError:
-        return ValueError(
-            f"Column {self.names[column]!r} held {before} in training, but now holds {now}. Convert it."
-        )
-
-    def _by_cell(self, table: Any) -> Array | None:
-        """None if any cell needs more than a look-up."""
-        if is_pandas(table):
-            rows = table.to_numpy(object).tolist()
-        elif hasattr(table, "rows"):
-            rows = table.rows()
-        else:
-            return None
-        places = self._places
-        cells: list[float] = []
-        for row in rows:
-            for column, value in enumerate(row):
-                if column in places and isinstance(value, str | int | float) and value in places[column]:
-                    cells.append(places[column][value])
-                elif type(value) in _PLAIN and column not in places and column not in self.dates:
-                    cells.append(value)
-                elif np.ndim(value) == 0 and is_missing(value):
-                    cells.append(np.nan)
-                else:
-                    return None
-        return np.array(cells, float).reshape(len(rows), -1)
-
-
-def _is_numeric(table: Any) -> bool:
-    if not is_frame(table):
-        return table.dtype.kind in "biuf"
-    if is_pandas(table):
-        return all(dtype.kind in "biuf" for dtype in set(table.dtypes))
-    return hasattr(table, "dtypes") and all(
-        dtype.is_float() or dtype.is_integer() for dtype in set(table.dtypes)
-    )
-
-
-def _chosen_columns(categorical: Any, labels: list[Any] | None, n_columns: int) -> set[int]:
-    """The columns that `categorical_features` makes categories, beside those whose type does."""
-    if categorical is None or (isinstance(categorical, str) and categorical == "from_dtype"):
-        return set()
-    if isinstance(categorical, str) or not np.iterable(categorical):
-        raise ValueError(
-            "categorical_features must be 'from_dtype', or a list of names, of positions or of booleans."
-        )
-    items = list(categorical)
-    if items and all(isinstance(item, bool | np.bool_) for item in items):
-        if len(items) != n_columns:
-            raise ValueError(
-                f"categorical_features has {len(items)} booleans, but X has {n_columns} columns."
-            )
-        return set(np.flatnonzero(items).tolist())
-    return {find_column(item, labels or [], n_columns, "categorical_features") for item in items}
-
-
-def find_column(item: Any, names: list[Any], n_columns: int, asker: str) -> int:
-    """The position of a column that is given by name or by position."""
-    if isinstance(item, int | np.integer):
-        if not -n_columns <= item < n_columns:
-            raise ValueError(f"{asker} asks for column {item}, but X has {n_columns} columns.")
-        return int(item) % n_columns
-    if item not in names:
-        advice = suggestion(item, names) if names else "X has no names: give positions."
-        raise ValueError(f"{asker} asks for column {item!r}, which X lacks. {advice}")
-    return names.index(item)

@@ -1,17 +1,29 @@
-"""One column of any library as a plain array, and what kind of values it holds."""
+"""A column that goes with the rows of X, such as the target, the groups or the times."""
 
-import datetime
-import decimal
 import numbers
 from typing import Any, NamedTuple
 
-import narwhals.stable.v2 as nw
 import numpy as np
 
 from oobforest.compiled.buffers import Array
+from oobforest.data.columns import Column, read_column
+from oobforest.data.levels import sort_levels
+from oobforest.data.spelling import CATEGORY, DATE, HOLDS, NUMERIC
+from oobforest.data.text import type_text
+from oobforest.data.values import as_number, as_text, is_date, is_missing
 
-NUMERIC, CATEGORY, DATE = "numeric", "category", "date"
-_SECOND, _EPOCH = np.timedelta64(1, "s"), np.datetime64(0, "s")
+__all__ = [
+    "CATEGORY",
+    "DATE",
+    "NUMERIC",
+    "Vector",
+    "as_number",
+    "is_missing",
+    "read_complete",
+    "read_vector",
+    "read_weights",
+    "sort_levels",
+]
 
 
 class Vector(NamedTuple):
@@ -21,129 +33,48 @@ class Vector(NamedTuple):
     values: Array
     levels: list[Any] = []  # noqa: RUF012
 
-    def as_category(self) -> "Vector":
-        if self.kind == CATEGORY:
-            return self
-        present = ~np.isnan(self.values)
-        levels, codes = np.unique(self.values[present], return_inverse=True)
-        values = np.full(len(present), np.nan)
-        values[present] = codes
-        return Vector(CATEGORY, values, levels.tolist())
-
     def positions_in(self, places: dict[Any, int]) -> Array:
         """Each level's place in another list; NaN for those that it lacks."""
         table = np.array([*(places.get(level, np.nan) for level in self.levels), np.nan], float)
         return table[np.where(np.isnan(self.values), -1, self.values).astype(np.intp)]
 
 
-def is_missing(value: Any) -> bool:
-    # NaN and NaT differ from themselves, and pandas' NA will not say.
-    return value is None or type(value).__name__ == "NAType" or bool(value != value)
-
-
-def sort_levels(levels: Any) -> list[Any]:
-    """An order that depends on neither the rows' order nor the library."""
-    return sorted(
-        levels, key=lambda level: (0, level) if isinstance(level, numbers.Real) else (1, str(level))
-    )
-
-
 def read_vector(column: Any, name: str, as_category: bool = False) -> Vector:
-    """`name` is for errors, such as "Column 'age'"."""
-    if nw.dependencies.is_pandas_like_series(column):
-        dtype = column.dtype
-        if dtype.kind in "biuf" and not as_category:
-            return Vector(NUMERIC, column.to_numpy(np.float64, na_value=np.nan))
-        if dtype.kind not in "mM":
-            codes, uniques = column.factorize()
-            return _from_uniques(codes, uniques.tolist(), name, as_category or dtype.name == "category")
-    series = nw.from_native(column, series_only=True, pass_through=True)
-    if isinstance(series, nw.Series):
-        dtype = series.dtype
-        if dtype in (nw.String, nw.Categorical, nw.Enum) or (as_category and dtype.is_integer()):
-            series = series if dtype.is_integer() else series.cast(nw.String)
-            levels = series.drop_nulls().unique().to_list()
-            if not levels:
-                return Vector(CATEGORY, np.full(len(series), np.nan))
-            codes = series.replace_strict(levels, range(len(levels)), return_dtype=nw.Float64)
-            return Vector(CATEGORY, codes.to_numpy(), levels)
-        column = series.to_numpy()
-    values = (
-        column
-        if isinstance(column, np.ndarray)
-        else np.asarray(column, object if isinstance(column, list) else None)
-    )
-    if values.ndim != 1:
-        raise ValueError(f"{name} must hold one value for each row, but its shape is {values.shape}.")
-    return _from_array(values, name, as_category)
+    """Text is typed as in X, unless `as_category` keeps each label as given. `name` is for errors."""
+    read = read_column(column, name, as_category)
+    if read.kind != CATEGORY:
+        return Vector(read.kind, read.values)
+    if not read.declared and (typed := _typed(read, name)):
+        return typed
+    return Vector(CATEGORY, read.mapped(np.arange(len(read.levels))), read.levels)
 
 
-def _from_array(values: Array, name: str, as_category: bool) -> Vector:
-    kind = values.dtype.kind
-    if kind in "US" or (as_category and kind in "biu"):  # long codes would collide as floats
-        levels, codes = np.unique(values.astype(str) if kind == "S" else values, return_inverse=True)
-        return Vector(CATEGORY, codes.astype(float), levels.tolist())
-    if kind in "biuf":
-        vector = Vector(NUMERIC, values.astype(float))
-    elif kind in "mM":
-        vector = (
-            Vector(DATE, (values - _EPOCH) / _SECOND) if kind == "M" else Vector(NUMERIC, values / _SECOND)
-        )
-    elif kind == "c":
-        raise ValueError(f"Complex data not supported. {name} holds complex numbers.")
-    else:
-        places: dict[Any, int] = {}
-        try:
-            codes = np.array(
-                [-1 if is_missing(value) else places.setdefault(value, len(places)) for value in values],
-                np.intp,
-            )
-        except (TypeError, ValueError) as error:
-            raise TypeError(
-                f"{name} holds a collection, but each argument must be a string, a date or a number."
-            ) from error
-        return _from_uniques(codes, list(places), name, as_category)
-    return vector.as_category() if as_category else vector
-
-
-def _from_uniques(codes: Array, uniques: list[Any], name: str, as_category: bool) -> Vector:
-    texts = [isinstance(value, str) for value in uniques]
-    if as_category or (texts and all(texts)):
-        levels = [value.item() if isinstance(value, np.generic) else value for value in uniques]
-        return Vector(CATEGORY, np.where(codes < 0, np.nan, codes), levels)
-    if any(texts):
-        word = texts.index(True)
+def _typed(column: Column, name: str) -> Vector | None:
+    levels = column.levels
+    if not any(isinstance(level, str) for level in levels):
+        kind = DATE if levels and is_date(levels[0]) else NUMERIC
+        return Vector(kind, column.mapped([as_number(level, name) for level in levels]))
+    parsed = type_text([as_text(level, name) for level in levels], column.counts())
+    if parsed is None:
+        return None
+    if parsed.is_stray.any():
+        stray = parsed.is_stray.arg_true()[0]
         raise ValueError(
-            f"{name} mixes text with other values: row {np.argmax(codes == word)} holds {uniques[word]!r}. "
-            "Mend that cell, or make the whole column text."
+            f"{name} holds {HOLDS[parsed.kind]}, but row {column.first_row(stray)} has {levels[stray]!r}. "
+            "Mend that cell."
         )
-    is_date = bool(uniques) and isinstance(uniques[0], datetime.date | np.datetime64)
-    table = np.array([*(as_number(value, name) for value in uniques), np.nan])
-    return Vector(DATE if is_date else NUMERIC, table[codes])
-
-
-def as_number(value: Any, name: str) -> float:
-    if isinstance(value, np.datetime64 | np.timedelta64):
-        return float(_from_array(np.array([value]), name, False).values[0])
-    if isinstance(value, numbers.Real | decimal.Decimal | np.bool_):
-        return float(value)
-    if isinstance(value, datetime.datetime):
-        return value.replace(tzinfo=value.tzinfo or datetime.UTC).timestamp()
-    if isinstance(value, datetime.date):
-        return (value - datetime.date(1970, 1, 1)).total_seconds()
-    if isinstance(value, datetime.timedelta):
-        return value.total_seconds()
-    if isinstance(value, datetime.time):
-        return 3600 * value.hour + 60 * value.minute + value.second + value.microsecond / 1e6
-    raise TypeError(
-        f"{name} holds a {type(value).__name__}, but each argument must be a string, a date or a number."
-    )
+    if parsed.kind == DATE and parsed.doubt:
+        raise ValueError(
+            f"{name} holds dates such as {parsed.doubt!r}, which could have the day or the month first. "
+            "Convert them to dates."
+        )
+    return Vector(parsed.kind, column.mapped(parsed.numbers()))
 
 
 def read_complete(column: Any, name: str, n_rows: int, as_category: bool = False) -> Vector:
     """A column that goes with the rows of X, and may have no gaps."""
     if len(getattr(column, "shape", ())) == 2 and column.shape[1] == 1:
-        column = np.asarray(column)[:, 0]
+        column = np.asanyarray(column)[:, 0]
     vector = read_vector(column, name, as_category)
     if len(vector.values) != n_rows:
         raise ValueError(

@@ -1,0 +1,122 @@
+"""Finding a value among a category's levels, whatever its type on either side."""
+
+import datetime
+import decimal
+import numbers
+import re
+import unicodedata
+import warnings
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from oobforest.compiled.buffers import Array
+from oobforest.data.errors import changed_kind
+from oobforest.data.spelling import GAPS_AMONG_NUMBERS, TRUTHS
+from oobforest.data.values import as_number, is_date
+
+_WHOLE = re.compile(r"([+-]?\d{1,100})(?:\.0*)?", re.ASCII)
+_FRACTION = re.compile(r"[+-]?\d*\.\d+", re.ASCII)
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+_PADDED = re.compile(r"\s*0\d")
+
+
+def sort_levels(levels: Any) -> list[Any]:
+    """An order that depends on neither the rows' order nor the library."""
+    levels = list(levels)
+    if set(map(type, levels)) <= {str}:
+        return sorted(levels)
+    return sorted(
+        levels, key=lambda level: (0, level) if isinstance(level, numbers.Real) else (1, str(level))
+    )
+
+
+def _meaning(value: Any) -> Any:
+    """Equal for values that differ only in type or spacing, such as 1, 1.0 and " 1"."""
+    if isinstance(value, numbers.Real):
+        return value
+    if is_date(value) or isinstance(value, decimal.Decimal | datetime.timedelta):
+        return as_number(value, "A level")
+    text = unicodedata.normalize("NFC", str(value)).replace("\u00a0", " ").strip()
+    if whole := _WHOLE.fullmatch(text):
+        return int(whole[1])
+    if _FRACTION.fullmatch(text):
+        return float(text)
+    if _ISO_DATE.match(text):
+        try:
+            return as_number(datetime.datetime.fromisoformat(text), "A level")
+        except ValueError:
+            return text
+    return TRUTHS.get(text.lower(), text)
+
+
+class Levels:
+    def __init__(self, name: str, levels: list[Any]) -> None:
+        self.name, self.levels = name, levels
+        self.places: dict[Any, int] = dict(zip(levels, range(len(levels)), strict=True))
+
+    def find(self, values: list[Any]) -> Array:
+        """The position of each of these distinct values; NaN for one that is unseen."""
+        found = np.array(list(map(self.places.get, values)), float)
+        missed = np.flatnonzero(np.isnan(found)).tolist()
+        if not missed or not self.levels:
+            return found
+        found[missed] = [self._find_alike(values[place]) for place in missed]
+        unseen = [values[place] for place in missed if np.isnan(found[place])]
+        if len(unseen) == len(values):
+            self._check_kind(unseen)
+        self._check_case(unseen)
+        return found
+
+    @cached_property
+    def enum(self) -> Any:
+        """The polars type whose codes are the positions, if the levels are text."""
+        import polars as pl
+
+        return pl.Enum(self.levels) if set(map(type, self.levels)) == {str} else None
+
+    @cached_property
+    def _by_meaning(self) -> dict[Any, int | None]:
+        """None where two levels mean the same, as 007 and 7 do."""
+        places: dict[Any, int | None] = {}
+        for place, meaning in enumerate(map(_meaning, self.levels)):
+            places[meaning] = None if meaning in places else place
+        return places
+
+    @cached_property
+    def _by_lower_case(self) -> dict[str, str]:
+        """Empty if case tells some levels apart, as it is then no slip."""
+        texts = [meaning for meaning in self._by_meaning if isinstance(meaning, str)]
+        folded = {text.casefold(): text for text in texts}
+        return folded if len(folded) == len(texts) else {}
+
+    def _find_alike(self, value: Any) -> float:
+        place = self._by_meaning.get(_meaning(value))
+        if place is None:
+            return np.nan
+        level = self.levels[place]
+        if isinstance(value, str) and isinstance(level, str) and _PADDED.match(value):
+            # A code may lose its zeros on the way, but it gains none.
+            return place if value.strip() == level.strip() else np.nan
+        return place
+
+    def _check_kind(self, values: list[Any]) -> None:
+        """Labels that were replaced by their codes, or the reverse, would all pass as unseen."""
+        if all(isinstance(value, numbers.Real) for value in values):
+            if all(isinstance(meaning, str) for meaning in self._by_meaning):
+                raise changed_kind(self.name, "text", f"numbers such as {values[0]!r}")
+        elif isinstance(self.levels[0], numbers.Real) and isinstance(self.levels[-1], numbers.Real):
+            meanings = list(map(_meaning, values))
+            if all(isinstance(own, str) and own.lower() not in GAPS_AMONG_NUMBERS for own in meanings):
+                raise changed_kind(self.name, "numbers", f"text such as {values[0]!r}")
+
+    def _check_case(self, unseen: list[Any]) -> None:
+        for value in unseen:
+            if isinstance(value, str) and (level := self._by_lower_case.get(value.strip().casefold())):
+                warnings.warn(
+                    f"Column {self.name!r} holds levels that differ only in case from those in training, "
+                    f"such as {value!r} for {level!r}. They count as missing: spell them as in training.",
+                    stacklevel=2,
+                )
+                return

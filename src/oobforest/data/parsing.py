@@ -1,0 +1,128 @@
+"""A column of text as numbers or dates, in the styles that suit it."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import polars as pl
+
+from oobforest.compiled.buffers import Array
+from oobforest.data.cells import choose_century, looks_dated, read_dates, read_numbers, without_gaps
+from oobforest.data.spelling import DATE, GAPS_AMONG_NUMBERS, NUMERIC, STYLES, Spelling
+from oobforest.data.text import FEW_CODES, is_mostly_readable
+
+_SHOWS_STYLE = {NUMERIC: "[.,]", DATE: r"^\d\d?[/-]\d\d?[/-]"}
+_FIRST_CELLS = 100  # the wrong style is slow to read, and a few cells mostly rule it out
+_CODE = r"^(0\d+|\d{17,})$"  # a number would lose the zero, or the last digits
+_BOUND = r"^[<>≤≥]=? ?\d+$|^\d+ ?\+$"
+_LONE_TYPOS = 2
+
+
+@dataclass
+class Parsed:
+    """Cells, with null for a gap, and their values in each of the styles that read the most of them."""
+
+    kind: str
+    cells: pl.Series
+    readings: dict[str, pl.Series]
+    is_word: pl.Series  # no style reads it
+
+    @property
+    def style(self) -> str | None:
+        return next(iter(self.readings)) if len(self.readings) == 1 else None
+
+    def values(self, style: str | None = None) -> pl.Series:
+        """In this style if it is among the best."""
+        return self.readings.get(style or "", next(iter(self.readings.values())))
+
+    def numbers(self, style: str | None = None) -> Array:
+        values = self.values(style)
+        return values.to_numpy() if self.kind == NUMERIC else values.to_physical().to_numpy() / 1e6
+
+    @cached_property
+    def is_stray(self) -> pl.Series:
+        return self.values().is_null() & self.cells.is_not_null()
+
+    @cached_property
+    def doubt(self) -> str | None:
+        """A cell that the styles read differently."""
+        first, *others = self.readings.values()
+        if not others or others[0] is first:
+            return None
+        differs = first.ne_missing(others[0])
+        return self.cells.filter(differs)[0] if differs.any() else None
+
+    def has_codes(self) -> bool:
+        """Whether what can be read is codes, such as 007."""
+        if self.kind != NUMERIC or not self.cells.str.contains(_CODE).any():
+            return False
+        return bool((self.cells.str.contains(r"^\d+$") | self.is_word).all())
+
+    def spelling(self, style: str | None) -> Spelling:
+        if self.kind == NUMERIC:
+            has_percent = self.cells.str.contains("%", literal=True).any()
+            return Spelling(style, percent=1.0 if has_percent else None)
+        return Spelling(style, century_around(self.values(style)))
+
+
+def century_around(dates: pl.Series) -> int:
+    years = dates.drop_nulls().dt.year().to_numpy()
+    return (int(years.min()) + int(years.max())) // 2 - 49 if len(years) else Spelling().first_year
+
+
+def cells_of(text: Sequence[str] | pl.Series, gaps: Iterable[str] = ()) -> pl.Series:
+    further = {word.strip().lower() for word in gaps}
+    return without_gaps(pl.Series(text, dtype=pl.String), GAPS_AMONG_NUMBERS | further)
+
+
+def parse(cells: pl.Series, kind: str, style: str | None = None, first_year: int | None = None) -> Parsed:
+    """What is not given is found from the cells."""
+    century = choose_century(cells) if kind == DATE and first_year is None else first_year or 0
+
+    def read(part: pl.Series, style: str) -> pl.Series:
+        return read_numbers(part, style) if kind == NUMERIC else read_dates(part, style, century)
+
+    first, second = STYLES[kind]
+    values = read(cells, style or first)
+    readings, is_word = {style or first: values}, values.is_null() & cells.is_not_null()
+    if style is not None:
+        return Parsed(kind, cells, readings, is_word)
+    few = cells.head(_FIRST_CELLS)
+    if not cells.str.contains(_SHOWS_STYLE[kind]).any():
+        readings[second] = values
+    elif is_word.any() or read(few, second).count() == few.count():
+        readings[second] = read(cells, second)
+        is_word &= readings[second].is_null()
+    most = max(values.count() for values in readings.values())
+    return Parsed(kind, cells, {name: own for name, own in readings.items() if own.count() == most}, is_word)
+
+
+def type_cells(cells: pl.Series, counts: Array | None = None) -> Parsed | None:
+    """The one rule: None for a category. `counts` says how many rows hold each cell.
+
+    A column that is nearly all numbers or dates has that kind, and the rest of it are strays.
+    """
+
+    def rows(chosen: pl.Series) -> int:
+        return int(chosen.sum() if counts is None else counts[chosen.fill_null(False).to_numpy()].sum())
+
+    filled = rows(cells.is_not_null())
+    if not filled:
+        return None
+    is_plain = cells.cast(pl.Float64, strict=False).count() == cells.count()
+    parsed = parse(cells, DATE if not is_plain and 2 * rows(looks_dated(cells)) > filled else NUMERIC)
+    strays = rows(parsed.is_word)
+    if not strays:
+        return None if parsed.has_codes() else parsed
+    words = cells.filter(parsed.is_word).unique()
+    readable = cells.drop_nulls().n_unique() - len(words)
+    are_codes = words.str.contains(r"\d" if strays > _LONE_TYPOS else _BOUND).all()  # such as 1, 2 and 3+
+    if readable <= FEW_CODES and are_codes:
+        return None
+    return parsed if is_mostly_readable(filled, strays, len(words), readable) else None
+
+
+def shown_style(columns: Iterable[Parsed], kind: str) -> str | None:
+    """The style of a table's columns of this kind, if those that show one agree."""
+    shown = {column.style for column in columns if column.kind == kind} - {None}
+    return shown.pop() if len(shown) == 1 else None

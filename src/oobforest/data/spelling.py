@@ -1,0 +1,25 @@
+"""How text spells numbers, dates and gaps."""
+
+from typing import NamedTuple
+
+NUMERIC, CATEGORY, DATE = "numeric", "category", "date"
+HOLDS = {NUMERIC: "numbers", DATE: "dates", CATEGORY: "text"}
+
+POINT, COMMA = "point", "comma"
+DAY_FIRST, MONTH_FIRST = "dmy", "mdy"
+STYLES = {NUMERIC: (POINT, COMMA), DATE: (DAY_FIRST, MONTH_FIRST)}
+
+GAPS = frozenset(["", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "nat", "null", "(null)", "\\n", "?", "-"])
+# In a column of text the further ones may be levels.
+GAPS_AMONG_NUMBERS = GAPS | {"none", "--", "–", "—", "."}
+TRUTHS = {"true": 1.0, "false": 0.0}
+MONTH_NAMES = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
+
+
+class Spelling(NamedTuple):
+    """How one column was written in training. A model file holds it as a tuple, so new fields go last."""
+
+    style: str | None = None  # None if no cell showed it
+    first_year: int = 1970  # of the hundred that a two-digit year may mean
+    percent: float | None = None  # what 1% is as a number, if the column held percentages
+    strays: tuple[str, ...] = ()  # words that were read as missing

@@ -1,0 +1,51 @@
+"""Whether text holds numbers or dates. Ordinary text is ruled out here, before polars is imported."""
+
+import re
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from oobforest.compiled.buffers import Array
+from oobforest.data.spelling import GAPS_AMONG_NUMBERS, MONTH_NAMES
+
+if TYPE_CHECKING:
+    from oobforest.data.parsing import Parsed
+
+FEW_CODES = 10  # so few different numbers may as well be levels
+_FEW_WORDS = 3  # such as "unknown" and "refused", however many rows hold them
+_STRAY_SHARE = 0.1
+
+# Everything that can be read as a number or a date matches this.
+_MAY_BE_READ = re.compile(
+    rf"\s*(?:true|false|[+-]?inf(?:inity)?)\s*"
+    rf"|(?=\D*\d)(?:[-+−\d\s.,:/()'\u2019$€£¥₹%]++|(?<=[\d.])[etz]|utc|[ap]m|(?:{MONTH_NAMES})[a-z]*+)++",
+    re.IGNORECASE,
+)
+
+
+def is_mostly_readable(rows: int, stray_rows: int, words: int, readable: int) -> bool:
+    """`words` and `readable` count distinct values."""
+    allowed = max(_STRAY_SHARE * rows, min(2, rows / 3))
+    return readable > 0 and (stray_rows <= allowed or (words <= _FEW_WORDS and readable > FEW_CODES))
+
+
+def is_ordinary(values: Sequence[str], counts: Array) -> bool:
+    """Whether there are surely too many words among these distinct values. A few of them mostly tell."""
+    rows, stray_rows, words, candidates = int(counts.sum()), 0, 0, len(values)
+    for value, count in zip(values, counts, strict=True):
+        if _MAY_BE_READ.fullmatch(value):
+            continue
+        candidates -= 1
+        if value.strip().lower() not in GAPS_AMONG_NUMBERS:
+            stray_rows, words = stray_rows + int(count), words + 1
+        if not is_mostly_readable(rows, stray_rows, words, candidates):
+            return True
+    return not candidates
+
+
+def type_text(values: Sequence[str], counts: Array) -> "Parsed | None":
+    """Distinct values, and how many rows hold each, as numbers or dates. None for a category."""
+    if is_ordinary(values, counts):
+        return None
+    from oobforest.data.parsing import cells_of, type_cells
+
+    return type_cells(cells_of(values), counts)
