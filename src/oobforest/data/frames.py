@@ -59,7 +59,7 @@ def check_unique(labels: list[Any]) -> None:
 
 def as_records(X: Any) -> list[Any] | None:
     """The rows of one dict or of a list of dicts. None for any other table, such as a dict of columns."""
-    if isinstance(X, Mapping):
+    if isinstance(X, Mapping) and not sparse.issparse(X):  # a DOK matrix is a dict
         is_row = all(isinstance(value, str) or not np.iterable(value) for value in X.values())
         return [X] if is_row else None
     if isinstance(X, list | tuple) and X and all(isinstance(row, Mapping) for row in X):
