@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from oobforest.estimators.forests import ExtraTreesRegressor as ExtraTreesRegressor
     from oobforest.estimators.forests import RandomForestClassifier as RandomForestClassifier
     from oobforest.estimators.forests import RandomForestRegressor as RandomForestRegressor
-    from oobforest.estimators.saving import load as load
+    from oobforest.estimators.loading import load as load
     from oobforest.estimators.trees import DecisionTreeClassifier as DecisionTreeClassifier
     from oobforest.estimators.trees import DecisionTreeRegressor as DecisionTreeRegressor
     from oobforest.inspection.importance import importance as importance
@@ -41,7 +41,7 @@ _NAMES = {
         "RandomForestClassifier",
         "RandomForestRegressor",
     ],
-    "estimators.saving": ["load"],
+    "estimators.loading": ["load"],
     "estimators.trees": ["DecisionTreeClassifier", "DecisionTreeRegressor"],
     "reporting.report": ["report"],
     "sampling.samplers": ["Balanced", "Blocks", "Bootstrap", "Fixed", "Subsample"],

@@ -4,7 +4,7 @@ from sklearn import datasets, metrics
 from sklearn.model_selection import cross_val_score
 
 from oobforest import Fixed, RandomForestClassifier, RandomForestRegressor
-from oobforest.metrics.scores import METRICS
+from oobforest.metrics.lookup import METRICS
 from tests import naive, samples
 
 STUMP_X, STUMP_Y = np.arange(1.0, 6)[:, None], [1, 2, 4, 4, 7]

@@ -21,7 +21,7 @@ from oobforest.data.frames import with_donated
 from oobforest.inspection.donors import anyone
 from oobforest.inspection.evaluation import out_of_bag_evaluation
 from oobforest.inspection.permutation import score_drops
-from oobforest.metrics.scores import METRICS
+from oobforest.metrics.lookup import METRICS
 from tests import naive, samples
 
 

@@ -14,13 +14,17 @@ from oobforest.data.frames import take_rows, with_donated
 from oobforest.data.vectors import CATEGORY
 from oobforest.display.text import figure
 from oobforest.ensemble.bagged import table_as_given
-from oobforest.estimators.forests import ForestModel, RandomForestClassifier, RandomForestRegressor
-from oobforest.estimators.unwrapping import require_ensemble, unwrap, with_record
+from oobforest.estimators.base import fitted_of, with_fitted
+from oobforest.estimators.forest_model import ForestModel
+from oobforest.estimators.forests import RandomForestClassifier, RandomForestRegressor
+from oobforest.estimators.unwrapping import require_ensemble, unwrap
 from oobforest.inspection.related import dense
+from oobforest.metrics.base import Metric, Observed
 from oobforest.metrics.intervals import error_of_mean, number_units
-from oobforest.metrics.scores import Metric, Observed, find_metric, squared_loss
+from oobforest.metrics.lookup import find_metric, smooth_loss
 from oobforest.sampling.design import Design
 from oobforest.sampling.samplers import Blocks, Fixed
+from oobforest.tasks.base import LABELS
 
 MOST_ROWS = 20_000  # in a refit
 _MOST_TREES, _MOST_MEMBERS = 60, 30
@@ -36,7 +40,7 @@ class Outcome:
 
     @property
     def losses(self) -> Array:
-        return squared_loss(self.observed.target).losses(self.observed, self.estimates)
+        return smooth_loss(self.observed.task).losses(self.observed, self.estimates)
 
     @property
     def loss(self) -> float:
@@ -45,7 +49,7 @@ class Outcome:
     @property
     def unexplained(self) -> float:
         return self.loss / (
-            squared_loss(self.observed.target)(self.observed, self.observed.baseline()) or np.inf
+            smooth_loss(self.observed.task)(self.observed, self.observed.baseline()) or np.inf
         )
 
     def among(self, rows: Array) -> "Outcome":
@@ -67,17 +71,17 @@ class AuditContext:
         model = unwrap(model)
         self.steps = model[:-1] if len(getattr(model, "steps", ())) > 1 else None
         self.model = require_ensemble(model[-1] if hasattr(model, "steps") else model, "audit")
-        self.oob = copy.deepcopy(self.model.oob_)
+        self.model = with_fitted(self.model, copy.deepcopy(fitted_of(self.model)))
+        self.oob = self.model.oob_
         self.oob.require_one_output("An audit")
-        self.target = self.oob.ensemble.target
+        self.task = self.oob.ensemble.task
         self.table = table_as_given(X)
         if not self.oob.has_rows:
             self.oob.attach(X if self.steps is None else self.steps.transform(X), y)
         elif self.steps is None:
             self.oob.check_rows(X, y)
-        self.model = with_record(self.model, self.oob)
-        self.training, self.metric = self.oob.training, find_metric(metric, self.target)
-        if not np.array_equal(self.target.encode(y, self.table.n_rows), self.training.y):
+        self.training, self.metric = self.oob.training, find_metric(metric, self.task)
+        if not np.array_equal(self.task.encode(y, self.table.n_rows), self.training.y):
             raise ValueError("These are not the rows that the model was fitted on, in the same order.")
         self.design, self.told = self.training.design, Design.read(self.table.n_rows, None, groups, time)
         self.observed = self.training.observed
@@ -150,11 +154,11 @@ class AuditContext:
         """
         X, y = self.table.take(rows), self.training.y[rows, 0]
         X = with_donated(X, list(blank), np.zeros(len(rows), np.intp)) if len(blank) else X
-        y = y if self.target.classes is None else self.target.decode(y[:, None])
+        y = y if LABELS not in self.task.offers else self.task.decode(y[:, None])
         size = min(
             len(self.oob.ensemble), _MOST_TREES if isinstance(self.model, ForestModel) else _MOST_MEMBERS
         )
-        model = clone(self.model).set_params(
+        model = self.model._for_refits().set_params(
             n_estimators=max(size, 20), oob_score=False, verbose=0, random_state=0
         )
         if isinstance(model.sampler, Fixed | Blocks):
@@ -176,7 +180,7 @@ class AuditContext:
 
     def plain_forest(self, rows: Array, columns: list[int]) -> tuple[Outcome, Any]:
         """A default forest on some columns, whatever the model is."""
-        kind = RandomForestRegressor if self.target.classes is None else RandomForestClassifier
+        kind = RandomForestRegressor if LABELS not in self.task.offers else RandomForestClassifier
         forest = kind(
             30,
             min_samples_leaf=2,
@@ -185,14 +189,14 @@ class AuditContext:
             n_jobs=self.model.n_jobs,
             random_state=0,
         )
-        y = self.target.decode(self.training.y[rows])
+        y = self.task.decode(self.training.y[rows])
         forest.fit(take_rows(self.matrix, rows)[:, columns], y)
         return self._outcome(forest, rows[forest.oob_.covered], forest.oob_.judged), forest
 
     def _outcome(self, model: Any, rows: Array, estimates: Array) -> Outcome:
-        if self.target.classes is not None:  # a refit may lack some classes
-            aligned = np.zeros((len(rows), self.target.channels))
-            aligned[:, np.isin(self.target.classes[0], model.classes_)] = estimates
+        if LABELS in self.task.offers:  # a refit may lack some classes
+            aligned = np.zeros((len(rows), self.task.channels))
+            aligned[:, np.isin(self.task.classes[0], model.classes_)] = estimates
             estimates = aligned
         return Outcome(rows, self.observed.take(rows), estimates)
 

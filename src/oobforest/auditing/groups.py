@@ -14,6 +14,7 @@ from oobforest.data.fingerprints import hash_rows
 from oobforest.data.vectors import CATEGORY, DATE
 from oobforest.inspection.related import ranked
 from oobforest.metrics.intervals import number_units, score_error
+from oobforest.tasks.base import LABELS
 
 _ENTITY_WORDS = """
 id subject patient speaker user customer client account participant person household student school store
@@ -168,8 +169,8 @@ def entities(context: AuditContext) -> Iterator[Finding]:
             observed = by_entity.observed
             actual = (
                 observed.y
-                if observed.target.classes is None
-                else observed.channels == np.arange(observed.target.channels)
+                if LABELS not in observed.task.offers
+                else observed.channels == np.arange(observed.task.channels)
             )
             says_so = not _goes_with_order(actual - by_entity.estimates, codes[by_entity.rows])
         # An ordinary category helps by itself. What marks an entity is that the other columns give it away.

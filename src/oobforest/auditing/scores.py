@@ -12,7 +12,8 @@ from oobforest.display.text import figure, percent
 from oobforest.ensemble.plots import reliability_bins
 from oobforest.ensemble.stopping import room_to_settle
 from oobforest.inspection.related import related_sets
-from oobforest.metrics.scores import METRICS
+from oobforest.metrics.lookup import METRICS
+from oobforest.tasks.base import LABELS
 
 _SMALL_JURY = 12
 _UNSETTLED = 0.03
@@ -35,7 +36,7 @@ def coverage(context: AuditContext) -> Iterator[Finding]:
 
 
 def imbalance(context: AuditContext) -> Iterator[Finding]:
-    observed, classes = context.own.observed, context.target.classes
+    observed, classes = context.own.observed, getattr(context.task, "classes", None)
     if classes is None or len(classes[0]) < 2:
         return
     shares, y = observed.baseline()[0], observed.channels[:, 0]
@@ -65,7 +66,7 @@ def imbalance(context: AuditContext) -> Iterator[Finding]:
 
 
 def calibration(context: AuditContext) -> Iterator[Finding]:
-    if context.target.classes is None or len(context.own.rows) < _ROWS_TO_CALIBRATE:
+    if LABELS not in context.task.offers or len(context.own.rows) < _ROWS_TO_CALIBRATE:
         return
     weights, predicted, observed = reliability_bins(context.own.observed, context.own.estimates)
     gap = float(np.average(np.abs(predicted - observed), weights=weights))

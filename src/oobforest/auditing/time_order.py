@@ -10,7 +10,8 @@ from oobforest.auditing.findings import Finding
 from oobforest.auditing.naming import words_in
 from oobforest.compiled.buffers import Array
 from oobforest.data.vectors import CATEGORY, DATE
-from oobforest.sampling.blocks import as_series, fading_lag
+from oobforest.sampling.blocks import fading_lag
+from oobforest.tasks.base import LABELS
 
 _ORIGINS = (0.5, 0.625, 0.75, 0.875)
 _FEWEST_ROWS = 100
@@ -77,7 +78,7 @@ def _orders(context: AuditContext) -> Iterator[tuple[int | None, Array]]:
         if np.isnan(times).mean() < 0.2 and len(np.unique(times)) >= 10:
             yield column, np.nan_to_num(times, nan=np.nanmin(times))
     steps = np.diff(context.training.y[:, 0])
-    in_classes = context.target.classes is not None and np.count_nonzero(steps) < 2 * context.target.channels
+    in_classes = LABELS in context.task.offers and np.count_nonzero(steps) < 2 * context.task.channels
     if not (in_classes or context.in_runs_of_groups or np.all(steps >= 0) or np.all(steps <= 0)):
         yield None, np.arange(len(steps) + 1.0)
 
@@ -90,7 +91,7 @@ def _suspected_time(context: AuditContext, column: int | None, times: Array) -> 
         else f"The order of {context.names[column]!r} matters"
     )
     outcomes: dict[str, Outcome] = {}
-    if fading_lag(as_series(y[np.argsort(times, stable=True)], context.target.classes is not None), 1):
+    if fading_lag(context.task.series(y[np.argsort(times, stable=True)]), 1):
         rows = context.sample(_stretches(times, 400))
         by_row, blocked = (context.refit(rows, groups, kept)[0] for kept in (None, times))
         if clearly_worse(blocked, by_row, blocked.loss_error(stretches)):

@@ -8,14 +8,15 @@ import numpy as np
 from oobforest.auditing.findings import Audit
 from oobforest.display.text import figure
 from oobforest.ensemble.oob import OutOfBag
-from oobforest.metrics.scores import Metric, find_metric
+from oobforest.metrics.base import Metric
+from oobforest.metrics.lookup import find_metric
+from oobforest.tasks.base import LABELS
 
 _FAULTS = {
     "leak": "the target seems to leak into the features",
     "duplicates": "repeated rows flatter it",
     "identifier": "it leans on an identifier",
 }
-_OF_ONE_CLASS = ("precision", "recall", "f1", "average_precision")
 _LIMITS = {"groups": "new groups", "time": "later rows"}
 
 
@@ -32,20 +33,20 @@ class Verdict:
 
     @classmethod
     def of(cls, oob: OutOfBag, metric: Any) -> "Verdict":
-        found, observed = find_metric(metric, oob.ensemble.target), oob.observed
-        target, name, guesses = observed.target, found.name, [observed.baseline()]
-        if target.classes is not None:  # by some metrics, the best class to guess is not the commonest
+        found, observed = find_metric(metric, oob.ensemble.task), oob.observed
+        task, name, guesses = observed.task, found.name, [observed.baseline()]
+        if LABELS in task.offers:  # by some metrics, the best class to guess is not the commonest
             commonest = np.argsort(-guesses[0][0], stable=True)[:10]
             guesses += [
-                np.broadcast_to(1.0 * (np.arange(target.channels) == c), guesses[0].shape) for c in commonest
+                np.broadcast_to(1.0 * (np.arange(task.channels) == c), guesses[0].shape) for c in commonest
             ]
         best = max(guesses, key=lambda guess: np.nan_to_num(found.sign * found(observed, guess), nan=-np.inf))
-        if target.classes is None:
+        if LABELS not in task.offers:
             trivial, meaning = "always saying the mean", f"is off by {figure(oob.score('mae'))} on average"
         else:
-            trivial = f"always saying {target.predictions(best[:1]).tolist()[0]!r}"
+            trivial = f"always saying {task.predictions(best[:1]).tolist()[0]!r}"
             meaning = f"names the right class for {oob.score('accuracy'):.1%} of rows"
-            name += f" for {target.classes[0].tolist()[-1]!r}" * (name in _OF_ONE_CLASS and target.width == 1)
+            name += f" for {task.classes[0].tolist()[-1]!r}" * (found.of_one_class and task.width == 1)
         return cls(
             found,
             name,

@@ -6,9 +6,9 @@ from oobforest.compiled.buffers import Array
 from oobforest.data.schema import Schema
 from oobforest.display.text import plain
 from oobforest.metrics.intervals import check_level
-from oobforest.persistence.saved import Saved, read_saved
+from oobforest.persistence.saved import read_saved
 
-_USUAL_LEVEL = 0.9
+_USUAL_LEVEL, _ROWS_FOR_USUAL_LEVEL = 0.9, 9
 
 
 class Answers:
@@ -18,35 +18,26 @@ class Answers:
         if level is not None:
             check_level(level)
         with read_saved(model_file) as saved:
-            saved.forest.n_jobs = saved.parameters.get("n_jobs")
-        self._saved, self._level = saved, level
-        self.schema: Schema = saved.forest.schema
-        self.habits: dict[str, Any] = saved.notes or {}
+            self.fitted = saved.fitted
+        self.schema: Schema = self.fitted.ensemble.schema
+        self.habits: dict[str, Any] = self.fitted.habits or {}
+        self._level = level
+        self._conformal: Any = self.fitted.oob and self.fitted.oob.summary.conformal
+        if level is not None and self._conformal is None:
+            raise ValueError("--level needs a model with out-of-bag rows and one output.")
 
     def columns(self, matrix: Array) -> dict[str, Any]:
-        return _answers(self._saved, matrix, self._level)
-
-
-def _answers(saved: Saved, matrix: Array, level: float | None) -> dict[str, Any]:
-    forest, target = saved.forest, saved.forest.target
-    conformal = None if saved.summary is None else saved.summary.conformal
-    if level is not None and conformal is None:
-        raise ValueError("--level needs a model with out-of-bag rows and one output.")
-    if target.classes is None and conformal is not None and (level is not None or conformal.n_rows >= 9):
-        predictions, bounds = conformal.intervals(
-            forest, matrix, level or _USUAL_LEVEL, saved.parameters["criterion"]
-        )
-        return {"prediction": predictions, "low": bounds[:, 0], "high": bounds[:, 1]}
-    estimates = forest.estimates(forest.poll(matrix))
-    predictions = target.predictions(estimates)
-    if target.outputs > 1:
-        return {f"prediction_{output}": column.tolist() for output, column in enumerate(predictions.T)}
-    answers: dict[str, Any] = {"prediction": predictions.tolist()}
-    if target.classes is not None:
-        labels = target.classes[0].astype(str)
-        answers |= {
-            f"probability_{plain(label)}": chances for label, chances in zip(labels, estimates.T, strict=True)
+        forest, conformal = self.fitted.ensemble, self._conformal
+        estimates = forest.estimate(matrix)
+        columns = {
+            plain(name): cells if cells.dtype.kind == "f" else cells.tolist()
+            for name, cells in forest.task.columns(estimates).items()
         }
-        if level is not None and conformal is not None:
-            answers["set"] = ["|".join(labels[chosen]) for chosen in conformal.sets(estimates, level)]
-    return answers
+        if hasattr(conformal, "intervals") and (
+            self._level or conformal.misses.n_rows >= _ROWS_FOR_USUAL_LEVEL
+        ):
+            columns["low"], columns["high"] = self.fitted.intervals(matrix, self._level or _USUAL_LEVEL).T
+        elif self._level is not None:
+            labels = forest.task.classes[0].astype(str)
+            columns["set"] = ["|".join(labels[chosen]) for chosen in conformal.sets(estimates, self._level)]
+        return columns

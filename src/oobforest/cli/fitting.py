@@ -15,14 +15,15 @@ from oobforest.auditing.verdict import Verdict
 from oobforest.cli.study import Study
 from oobforest.decisions.calibration import calibrate
 from oobforest.display.text import figure, percent, plain
+from oobforest.estimators.base import fitted_of, with_fitted
 from oobforest.estimators.forests import RandomForestClassifier, RandomForestRegressor
-from oobforest.estimators.saving import save
 from oobforest.inspection.importance import importance
 from oobforest.inspection.ranking import Importance
-from oobforest.metrics.scores import find_metric
+from oobforest.metrics.lookup import find_metric
 from oobforest.runtime.progress import progress
 from oobforest.selection.search import OOBSearch
-from oobforest.tasks.base import Task
+from oobforest.tasks.classification import Classification
+from oobforest.tasks.regression import Regression
 
 _GRID = {"max_features": ["sqrt", 0.33, 0.66, 1.0], "min_samples_leaf": [1, 3, 10, 30]}
 _LONG_WORK = 10**6  # cells; above this, progress is shown in logs too
@@ -46,7 +47,9 @@ def run(
     study: Study, metric: str | None, trees: int | str, tune: bool, calibrated: bool, seed: int
 ) -> Results:
     classify, shown, tuning = study.task == "classification", _shows_progress(study), None
-    find_metric(metric, Task(1, [] if classify else None))  # a mistyped name should not wait for the fit
+    find_metric(
+        metric, Classification if classify else Regression
+    )  # a mistyped name should not wait for the fit
     if calibrated and not classify:
         raise ValueError("--calibrate is for classification.")
     model: Any = (RandomForestClassifier if classify else RandomForestRegressor)(
@@ -85,7 +88,8 @@ def deliver(
 ) -> None:
     print(_json(study, results) if as_json else _text(study, results), flush=True)
     if model_file is not None:
-        save(results.model, model_file, study.habits)
+        fitted = dataclasses.replace(fitted_of(results.model), habits=study.habits)
+        with_fitted(results.model, fitted).save(model_file)
         print(f"Saved the model to {plain(model_file)}", file=sys.stderr)
     if report is not None:
         from oobforest.reporting.report import Contents
@@ -138,7 +142,7 @@ def _text(study: Study, results: Results) -> str:
 
 def _json(study: Study, results: Results) -> str:
     verdict, ranking = results.verdict, results.importance
-    oob, schema = results.model.oob_, results.model._ensemble.schema
+    oob, schema = results.model.oob_, results.model.oob_.ensemble.schema
     content = {
         "task": study.task,
         "target": study.y.name,

@@ -1,6 +1,5 @@
 """`calibrate`: honest probabilities with no refit."""
 
-import copy
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,9 +11,11 @@ from oobforest.display.results import Result
 from oobforest.ensemble import plots
 from oobforest.ensemble.calibrator import METHODS, Calibrator
 from oobforest.ensemble.oob import OutOfBag
-from oobforest.estimators.unwrapping import require_classifier, with_record
+from oobforest.estimators.base import fitted_of, with_fitted
+from oobforest.estimators.unwrapping import require_classifier
+from oobforest.metrics.base import Observed
 from oobforest.metrics.intervals import error_of_mean
-from oobforest.metrics.scores import METRICS, Observed
+from oobforest.metrics.lookup import METRICS
 from oobforest.sampling.samplers import Balanced
 
 _ROWS_PER_CLASS_FOR_STEPS = 1000
@@ -69,18 +70,16 @@ def calibrate(model: Any, method: str = "auto") -> Any:
     model = require_classifier(model, "calibrate")
     if method not in ("auto", *METHODS):
         raise ValueError(f"There is no method {method!r}. {suggestion(method, ['auto', *METHODS])}")
-    oob = copy.deepcopy(model.oob_)
+    oob = model.oob_
     observed, raw = oob.observed, oob.ensemble.estimates(oob.votes, raw=True)[oob.covered]
-    calibrator = _choose(oob, raw) if method == "auto" else _unfitted(oob, method)
-    oob.ensemble.calibrator = calibrator.fitted(observed, raw) if calibrator and raw.shape[1] > 1 else None
-    oob.extend(oob.ensemble)
-    result = with_record(model, oob)
-    stages = {"before": raw, "after": oob.judged}
+    chosen = _choose(oob, raw) if method == "auto" else _unfitted(oob, method)
+    used = chosen.fitted(observed, raw) if chosen and raw.shape[1] > 1 else None
+    result = with_fitted(model, fitted_of(model).calibrated(used))
+    stages = {"before": raw, "after": result.oob_.judged}
     before, after = (
         {name: METRICS[name](observed, stage) for name in ("log_loss", "brier")} for stage in stages.values()
     )
     bins = {name: plots.reliability_bins(observed, stage) for name, stage in stages.items()}
-    used = oob.ensemble.calibrator
     result.calibration_ = Calibration(
         used.method if used else "none", before, after, plots.event_of(observed), bins
     )

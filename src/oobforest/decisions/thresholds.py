@@ -1,5 +1,6 @@
 """`choose_threshold`: from probabilities to a decision."""
 
+import copy
 import numbers
 import warnings
 from dataclasses import dataclass
@@ -12,19 +13,14 @@ from oobforest.data.errors import listing
 from oobforest.display import style
 from oobforest.display.results import Result
 from oobforest.display.text import figure
-from oobforest.estimators.unwrapping import require_classifier, with_record
-from oobforest.metrics.scores import METRICS, Metric, Observed, find_metric, hits_above
-from oobforest.tasks.base import Task
+from oobforest.estimators.unwrapping import require_classifier
+from oobforest.metrics.base import Metric, Observed
+from oobforest.metrics.classes import hits_above
+from oobforest.metrics.lookup import METRICS, find_metric
+from oobforest.tasks.base import LABELS
+from oobforest.tasks.classification import Classification
 
 _COST_NAMES = (("false_positive", "false_negative"), ("fp", "fn"))
-_BLIND_TO_THRESHOLDS = (
-    "roc_auc",
-    "average_precision",
-    "log_loss",
-    "brier",
-    "neg_log_loss",
-    "neg_brier_score",
-)
 
 
 @dataclass(repr=False, eq=False)
@@ -114,7 +110,10 @@ def choose_threshold(
         raise ValueError(f"budget is the share of rows that may be flagged, from 0 to 1, not {budget!r}.")
     if positive is not None and positive not in classes:
         raise ValueError(f"positive is {positive!r}, but the classes are {listing(classes)}.")
-    channel, observed = 1 if positive is None else classes.index(positive), oob.observed
+    channel, observed = (
+        oob.task.scored_channels[0] if positive is None else classes.index(positive),
+        oob.observed,
+    )
     chances = oob.ensemble.estimates(oob.votes)[oob.covered, channel]
     thresholds, true, false = hits_above(observed.channels[:, 0] == channel, chances, observed.weights)
     # The first candidate flags nothing. Rows with equal scores are flagged together or not at all.
@@ -138,7 +137,7 @@ def choose_threshold(
         )
     aims: list[str] = [] if budget is None else [f"to flag at most {budget:.1%} of rows"]
     if metric is not None:
-        found = find_metric(metric, observed.target)
+        found = find_metric(metric, observed.task)
         best, aim = (
             _best_by_metric(found, outcomes, allowed, model.classes_ if channel else np.arange(2)),
             [f"for the best {found.name}"],
@@ -152,7 +151,7 @@ def choose_threshold(
         positive=classes[channel],
         **chosen,
         _aim=" and ".join(aim + aims),
-        _model=with_record(model, oob),
+        _model=copy.copy(model),
         _table=table,
     )
 
@@ -184,14 +183,14 @@ def _read_costs(costs: Any, classes: list[Any], channel: int) -> Array:
 
 def _best_by_metric(metric: Metric, outcomes: Array, allowed: Array, labels: Array) -> int:
     """Four weighted rows, one for each outcome, stand for the table."""
-    if metric.name in _BLIND_TO_THRESHOLDS:
+    if metric.needs not in (LABELS, None):
         raise ValueError(
             f"{metric.name} does not depend on a threshold. "
             "Use a metric of labels, such as f1 or balanced_accuracy."
         )
     most = 3000 if metric.name in METRICS else 200  # scorers are slow
     tried = allowed[np.unique(np.linspace(0, len(allowed) - 1, most).round().astype(int))]
-    target, y, said = Task(1, [labels]), np.array([[0.0], [0], [1], [1]]), np.eye(2)[[0, 1, 0, 1]]
+    task, y, said = Classification(1, [labels]), np.array([[0.0], [0], [1], [1]]), np.eye(2)[[0, 1, 0, 1]]
     return tried[
-        np.nanargmax([metric.sign * metric(Observed(target, y, outcomes[place]), said) for place in tried])
+        np.nanargmax([metric.sign * metric(Observed(task, y, outcomes[place]), said) for place in tried])
     ]

@@ -10,6 +10,14 @@ import numpy as np
 from oobforest.display.text import figure, plain
 
 
+def make_frame(columns: dict[str, Any], index: Any = None) -> Any:
+    library = importlib.import_module("pandas" if importlib.util.find_spec("pandas") else "polars")
+    frame = library.DataFrame(
+        {name: list(cells) if np.asarray(cells).dtype == object else cells for name, cells in columns.items()}
+    )
+    return frame if index is None else frame.set_axis(index)
+
+
 class Result(ABC):
     _most_rows = 25
 
@@ -24,19 +32,16 @@ class Result(ABC):
         """The table to print."""
         return self._columns()
 
+    def _index(self) -> Any:
+        """Of a result with a row for each of the user's: their pandas index, if they have one."""
+        return None
+
     def _notes(self) -> list[str]:
         return []
 
     def to_frame(self) -> Any:
         """A pandas DataFrame, or a polars one where pandas is not installed."""
-        library = importlib.import_module("pandas" if importlib.util.find_spec("pandas") else "polars")
-        columns = self._columns()
-        return library.DataFrame(
-            {
-                name: list(cells) if np.asarray(cells).dtype == object else cells
-                for name, cells in columns.items()
-            }
-        )
+        return make_frame(self._columns(), self._index())
 
     def _parts(self) -> tuple[list[list[str]], list[str]]:
         table = self._shown()

@@ -1,6 +1,7 @@
 """The out-of-bag record of a forest that was fitted by partitions."""
 
 import itertools
+from dataclasses import replace
 from typing import Any, NoReturn
 
 import numpy as np
@@ -8,11 +9,14 @@ import numpy as np
 from oobforest.compiled.buffers import Array
 from oobforest.data.tables import RankedTable
 from oobforest.display.text import percent
-from oobforest.distributed.partitions import Partitions, Piece, Pools, chance
-from oobforest.ensemble.base import TrainingSet
+from oobforest.distributed.partitions import Partitions
+from oobforest.distributed.pools import Piece, Pools, chance
 from oobforest.ensemble.forest import Forest
-from oobforest.ensemble.oob import OutOfBag, RowsNotKept
-from oobforest.metrics.scores import METRICS, Observed, find_metric
+from oobforest.ensemble.oob import OutOfBag
+from oobforest.ensemble.summary import RowsNotKept
+from oobforest.ensemble.training import TrainingSet
+from oobforest.metrics.base import Observed
+from oobforest.metrics.lookup import METRICS, find_metric, metrics_of
 from oobforest.sampling.bags import SamplingOptions
 from oobforest.sampling.design import Design
 from oobforest.tasks.base import Task
@@ -21,8 +25,8 @@ from oobforest.trees.traversal.walk import OOBMask
 _SAMPLE_ROWS, _SAMPLE_CELLS = 20_000, 1_000_000
 
 
-def observed_in(piece: Piece, target: Task, weights: Array, variances: Array) -> Observed:
-    observed = Observed(target, piece.y, weights)
+def observed_in(piece: Piece, task: Task, weights: Array, variances: Array) -> Observed:
+    observed = Observed(task, piece.y, weights)
     vars(observed)["variances"] = variances  # R² is measured against the whole table
     return observed
 
@@ -31,12 +35,11 @@ def _judge(
     piece: Piece, forest: Forest, pools: Pools, variances: Array, sampled: float
 ) -> tuple[Array, Piece]:
     """Rows present and covered, their weight and their sum of each loss; and a sample."""
-    votes = forest.poll(piece.matrix, OOBMask.of(pools.juries(piece, len(forest))))
-    observed = observed_in(piece, forest.target, piece.weights * (votes.sizes > 0), variances)
+    votes = forest.poll(piece.matrix, OOBMask.of(pools.out_of_bag(piece, len(forest))))
+    observed = observed_in(piece, forest.task, piece.weights * (votes.sizes > 0), variances)
     estimates = np.nan_to_num(forest.estimates(votes))
     losses = [
-        np.sum(observed.weights * METRICS[name].losses(observed, estimates))
-        for name in _summed(forest.target)
+        np.sum(observed.weights * METRICS[name].losses(observed, estimates)) for name in _summed(forest.task)
     ]
     sums = np.array(
         [np.count_nonzero(piece.weights), np.count_nonzero(votes.sizes), observed.weights.sum(), *losses]
@@ -44,12 +47,8 @@ def _judge(
     return sums, piece.take((chance(piece.row_hashes, pools.seed, 0) < sampled) & (piece.weights > 0))
 
 
-def _summed(target: Task) -> list[str]:
-    return [
-        name
-        for name, metric in METRICS.items()
-        if metric.loss and metric.for_classes == (target.classes is not None)
-    ]
+def _summed(task: Task) -> list[str]:
+    return [metric.name for metric in metrics_of(task) if metric.loss]
 
 
 class PartitionedOutOfBag(OutOfBag):
@@ -60,22 +59,21 @@ class PartitionedOutOfBag(OutOfBag):
         wanted = min(
             _SAMPLE_ROWS, max(1000, min(partitions.n_rows / 5, _SAMPLE_CELLS / forest.schema.n_columns))
         )
-        tasks = partitions.map(
-            _judge, list, forest.on_one_thread(), pools, partitions.variances, wanted / partitions.n_rows
+        jobs = partitions.map(
+            _judge, list, replace(forest, n_jobs=1), pools, partitions.variances, wanted / partitions.n_rows
         )
-        sums, samples = zip(*itertools.chain(*partitions.compute(tasks)), strict=True)
+        sums, samples = zip(*itertools.chain(*partitions.compute(jobs)), strict=True)
         present, covered, weight, *losses = np.sum(sums, axis=0)
         self._coverage = float(covered / present)
-        self._losses = dict(zip(_summed(forest.target), np.divide(losses, weight), strict=True))
+        self._losses = dict(zip(_summed(forest.task), np.divide(losses, weight), strict=True))
         self.sample = sample = Piece.join(list(samples))
         groups = np.unique(sample.unit_hashes, return_inverse=True)[1] if pools.grouped else None
         design = Design(len(sample.y), sample.weights, groups)
         table = RankedTable(forest.schema, sample.matrix, None, 1)
-        super().__init__(
-            forest,
-            TrainingSet(table, forest.target, sample.y, design, SamplingOptions(pools.seed, replace=False)),
+        training = TrainingSet(
+            table, forest.task, sample.y, design, SamplingOptions(pools.seed, replace=False)
         )
-        self.extend(forest, pools.juries(sample, len(forest)))
+        super().__init__(forest, training, pools.out_of_bag(sample, len(forest)))
 
     @property
     def coverage(self) -> float:
@@ -86,7 +84,7 @@ class PartitionedOutOfBag(OutOfBag):
         return "groups" if self.pools.grouped else "rows"
 
     def score(self, metric: Any = None, vote: str = "soft") -> float:
-        found = find_metric(metric, self.ensemble.target)
+        found = find_metric(metric, self.ensemble.task)
         if found.name in self._losses and vote == "soft" and self.ensemble.calibrator is None:
             return float(found.from_loss(self._losses[found.name]))
         return super().score(metric, vote)
@@ -101,7 +99,7 @@ class PartitionedOutOfBag(OutOfBag):
         )
 
     predictions = probabilities = jury_size = property(_refuse)
-    jury = attach = samples = _refuse  # type: ignore[assignment]
+    jury = attach = samples = to_frame = _refuse  # type: ignore[assignment]
 
     def _headline(self) -> list[str]:
         return [

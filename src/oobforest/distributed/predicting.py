@@ -6,26 +6,22 @@ import dask
 import numpy as np
 import pandas as pd
 
-
-def _predict(frame: Any, ensemble: Any, method: str, columns: Any) -> Any:
-    target = ensemble.target
-    estimates = (
-        ensemble.estimates(ensemble.poll(ensemble.read(frame)))
-        if len(frame)
-        else np.empty((0, target.channels))
-    )
-    answers = target.predictions(estimates) if method == "predict" else estimates
-    return (
-        pd.Series(answers, frame.index, name="prediction")
-        if answers.ndim == 1
-        else pd.DataFrame(answers, frame.index, columns)
-    )
+from oobforest.ensemble.base import Ensemble
+from oobforest.ensemble.fitted import Fitted
 
 
-def predict_partitions(model: Any, X: Any, method: str) -> Any:
-    ensemble = model._fitted.on_one_thread()
-    columns = model.classes_ if method == "predict_proba" and ensemble.target.outputs == 1 else None
-    meta = _predict(X._meta, ensemble, method, columns)
-    return X.map_partitions(
-        _predict, dask.delayed(ensemble, traverse=False), method, columns, meta=meta, enforce_metadata=False
-    )
+def _predict(frame: Any, ensemble: Ensemble, probabilities: bool) -> Any:
+    task = ensemble.task
+    estimates = ensemble.estimate(ensemble.read(frame)) if len(frame) else np.empty((0, task.channels))
+    if probabilities:
+        return pd.DataFrame(estimates, frame.index, task.classes[0] if task.outputs == 1 else None)
+    predictions = task.predictions(estimates)
+    if predictions.ndim == 1:
+        return pd.Series(predictions, frame.index, name="prediction")
+    return pd.DataFrame(predictions, frame.index)
+
+
+def predict_partitions(fitted: Fitted, X: Any, probabilities: bool) -> Any:
+    ensemble = fitted.on_threads(1).ensemble
+    meta, shared = _predict(X._meta, ensemble, probabilities), dask.delayed(ensemble, traverse=False)
+    return X.map_partitions(_predict, shared, probabilities, meta=meta, enforce_metadata=False)

@@ -1,23 +1,26 @@
-"""Maps from an ensemble's probabilities to honest ones, learned from the juries."""
+"""Maps from an ensemble's probabilities to calibrated ones, learned out of bag."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from scipy.special import expit, softmax
+from scipy.special import expit, log_softmax, softmax
 
 from oobforest.compiled.buffers import Array
+from oobforest.metrics.base import Observed
 from oobforest.metrics.intervals import deal
-from oobforest.metrics.scores import Observed
 
 METHODS = ("temperature", "sigmoid", "isotonic")
 _FOLDS = 4
-_NEWTON_STEPS = 30
+_PULLS = 0.5, 0.1  # ridge penalties on a sigmoid's slope and offset, in rows
+_LEAST_SLOPE = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
 class Calibrator:
     method: str
-    cushion: float  # added to a probability before its logarithm: no votes is not no chance
+    cushion: float  # added to a probability before its logarithm: a class with no votes may still occur
     shifted: bool  # whether the bags changed the classes' shares
     tables: tuple[Array, ...] = ()
 
@@ -62,42 +65,47 @@ class Calibrator:
         return np.log((chances + self.cushion) / (1 - chances + self.cushion))
 
 
+def _minimize(loss_and_gradient: Callable[[Array], tuple[float, Array]], start: Array, bounds: Any) -> Array:
+    from scipy.optimize import minimize
+
+    return minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-8).x
+
+
 def _fit_temperature(logs: Array, hits: Array, weights: Array, shifted: bool) -> tuple[Array, ...]:
-    """Newton's method on the sharpness; each class's offset follows its share, if the bags changed that."""
-    sharpness, offsets = 1.0, np.zeros(logs.shape[1])
-    wanted, shares = weights @ np.einsum("ij,ij->i", hits, logs), weights @ hits
-    for _ in range(4 * _NEWTON_STEPS):
-        chances = softmax(logs * sharpness + offsets, axis=1)
-        weighted = chances * logs
-        means = weighted.sum(axis=1)
-        curvature = weights @ (np.einsum("ij,ij->i", weighted, logs) - means**2)
-        step = np.clip((wanted - weights @ means) / (curvature + 1e-9), -sharpness / 2, sharpness / 2)
-        moves = np.log(shares / (weights @ chances)) * shifted
-        sharpness, offsets = sharpness + step, offsets + moves
-        if max(abs(step), np.abs(moves).max()) < 2e-3:
-            break
-    return np.array([sharpness]), offsets
+    """One inverse temperature and, if the bags changed the classes' shares, an offset for each class."""
+    shares = weights[:, None] / weights.sum()
+
+    def log_loss(point: Array) -> tuple[float, Array]:
+        logarithms = log_softmax(logs * point[0] + point[1:], axis=1)
+        errors = shares * (np.exp(logarithms) - hits)
+        return -np.sum(shares * hits * logarithms), np.append(np.sum(errors * logs), errors.sum(axis=0))
+
+    bounds = [(_LEAST_SLOPE, None)] + [(None, None) if shifted else (0, 0)] * logs.shape[1]
+    best = _minimize(log_loss, np.append(1.0, np.zeros(logs.shape[1])), bounds)
+    return best[:1], best[1:]
 
 
 def _fit_sigmoids(logits: Array, hits: Array, weights: Array) -> tuple[Array, ...]:
-    """A logistic regression for each column, by Newton's method, with a slight pull towards no change."""
-    slopes, offsets = np.ones(logits.shape[1]), np.zeros(logits.shape[1])
-    for _ in range(_NEWTON_STEPS):
-        chances = expit(logits * slopes + offsets)
-        errors, bends = chances - hits, chances * (1 - chances)
-        leverage = bends * logits
-        g, h = weights @ (errors * logits) + 0.5 * (slopes - 1), weights @ errors + 0.1 * offsets
-        a, b, c = weights @ (leverage * logits) + 0.5, weights @ leverage, weights @ bends + 0.1
-        steps = np.array([c * g - b * h, a * h - b * g]) / (a * c - b * b)
-        steps /= np.maximum(1, np.abs(steps * [[2], [1]]).max(axis=0))
-        slopes, offsets = slopes - steps[0], offsets - steps[1]
-        if np.abs(steps).max() < 2e-3:
-            break
-    return slopes, offsets
+    """A logistic regression for each column, with a slight pull towards no change."""
+    unchanged, pull = np.repeat([1.0, 0.0], logits.shape[1]), np.repeat(_PULLS, logits.shape[1])
+
+    def log_loss(point: Array) -> tuple[float, Array]:
+        slopes, offsets = point.reshape(2, -1)
+        margins, change = logits * slopes + offsets, point - unchanged
+        errors = weights[:, None] * (expit(margins) - hits)
+        loss = np.sum(weights[:, None] * (np.logaddexp(0, margins) - hits * margins)) + pull @ change**2 / 2
+        gradient = np.append((errors * logits).sum(axis=0), errors.sum(axis=0)) + pull * change
+        return loss / len(weights), gradient / len(weights)
+
+    return tuple(_minimize(log_loss, unchanged, None).reshape(2, -1))
 
 
 def _fit_steps(chances: Array, hits: Array, weights: Array) -> Array:
-    from sklearn.isotonic import IsotonicRegression
+    """The corners of the isotonic regression."""
+    from scipy.optimize import isotonic_regression
 
-    steps = IsotonicRegression().fit(chances, hits, sample_weight=weights)
-    return np.array([steps.X_thresholds_, steps.y_thresholds_])
+    distinct, places = np.unique(chances, return_inverse=True)
+    totals = np.bincount(places, weights)
+    steps = isotonic_regression(np.bincount(places, weights * hits) / totals, weights=totals)
+    corners = np.union1d(steps.blocks[:-1], steps.blocks[1:] - 1)
+    return np.array([distinct[corners], steps.x[corners]])

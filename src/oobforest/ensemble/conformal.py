@@ -7,50 +7,30 @@ import numpy as np
 
 from oobforest.compiled.buffers import Array
 from oobforest.ensemble.base import Ensemble
+from oobforest.metrics.base import Observed
 from oobforest.metrics.intervals import check_level
-from oobforest.metrics.scores import Observed
+from oobforest.tasks.base import NUMBERS, PROBABILITIES
 
 _KEPT = 2000
 _ROWS_PER_KNOT = 200
 
 
 @dataclass(frozen=True, eq=False)
-class Conformal:
-    """The distribution of the juries' misses.
-
-    A miss is one less the true class's probability, or a residual over its row's scale. The scale is a
-    piecewise-linear function of the prediction plus a multiple of the members' standard deviation. With
-    so few coefficients, no row's own residual has a say in its scale.
-    """
+class Misses:
+    """The distribution of how far the out-of-bag predictions missed."""
 
     n_rows: int
-    misses: Array  # ascending, and thinned
+    misses: Array  # ascending; at most _KEPT of them
     shares: Array  # of the weight, at or below each
-    centre: float
-    knots: Array
-    coefficients: Array  # one for each knot, and one for the standard deviation
 
     @classmethod
-    def learn(cls, observed: Observed, estimates: Array, spreads: Array, centre: float) -> "Conformal":
-        knots = coefficients = np.empty(0)
-        if observed.target.classes is None:
-            predictions = estimates[:, 0]
-            misses = np.abs(observed.y[:, 0] - predictions)
-            knots = np.unique(
-                np.quantile(
-                    predictions, np.linspace(0.02, 0.98, np.clip(len(misses) // _ROWS_PER_KNOT, 1, 5))
-                )
-            )
-            coefficients = _fit_scale(knots, predictions, np.sqrt(spreads), misses, observed.weights)
-            misses = misses / _scale(knots, coefficients, predictions, spreads)
-        else:
-            misses = 1 - np.take_along_axis(estimates, observed.channels, 1)[:, 0]
+    def of(cls, misses: Array, weights: Array) -> "Misses":
         order = np.argsort(misses, stable=True)
-        shares = np.cumsum(observed.weights[order])
+        shares = np.cumsum(weights[order])
         kept = np.unique(np.searchsorted(shares, np.linspace(0, 1, _KEPT + 1) * shares[-1]))
-        return cls(len(misses), misses[order[kept]], shares[kept] / shares[-1], centre, knots, coefficients)
+        return cls(len(misses), misses[order[kept]], shares[kept] / shares[-1])
 
-    def _allowed_miss(self, level: float) -> float:
+    def allowed(self, level: float) -> float:
         check_level(level)
         share = level * (self.n_rows + 1) / self.n_rows - 1e-12
         if share > 1:
@@ -60,18 +40,61 @@ class Conformal:
             )
         return self.misses[np.searchsorted(self.shares, share)]
 
-    def intervals(self, ensemble: Ensemble, rows: Any, level: float, criterion: Any) -> tuple[Array, Array]:
-        """The predictions and their bounds. Those of counts stop at zero."""
-        miss, votes = self._allowed_miss(level), ensemble.poll(rows, centre=self.centre)
-        predictions = ensemble.estimates(votes)[:, 0]
-        reach = miss * _scale(self.knots, self.coefficients, predictions, ensemble.spreads(votes))
-        bounds = np.column_stack([predictions - reach, predictions + reach])
-        return predictions, np.maximum(bounds, 0) if criterion == "poisson" else bounds
+
+@dataclass(frozen=True, eq=False)
+class ConformalSets:
+    """A miss is one less the true class's probability."""
+
+    misses: Misses
+
+    @classmethod
+    def learn(cls, observed: Observed, estimates: Array, spreads: Array, centre: float) -> "ConformalSets":
+        return cls(Misses.of(1 - np.take_along_axis(estimates, observed.channels, 1)[:, 0], observed.weights))
 
     def sets(self, estimates: Array, level: float) -> Array:
-        chosen = 1 - estimates <= self._allowed_miss(level) + 1e-12
+        chosen = 1 - estimates <= self.misses.allowed(level) + 1e-12
         chosen[np.arange(len(chosen)), estimates.argmax(axis=1)] = True
         return chosen
+
+
+@dataclass(frozen=True, eq=False)
+class ScaledIntervals:
+    """A miss is a residual over its row's scale.
+
+    The scale is a piecewise-linear function of the prediction plus a multiple of the members' standard
+    deviation. With so few coefficients, no row's own residual has a say in its scale.
+    """
+
+    misses: Misses
+    centre: float
+    knots: Array
+    coefficients: Array  # one for each knot, and one for the standard deviation
+    floor: float  # 0 for a target that is never negative
+
+    @classmethod
+    def learn(cls, observed: Observed, estimates: Array, spreads: Array, centre: float) -> "ScaledIntervals":
+        predictions = estimates[:, 0]
+        residuals = np.abs(observed.y[:, 0] - predictions)
+        n_knots = np.clip(len(residuals) // _ROWS_PER_KNOT, 1, 5)
+        knots = np.unique(np.quantile(predictions, np.linspace(0.02, 0.98, n_knots)))
+        coefficients = _fit_scale(knots, predictions, np.sqrt(spreads), residuals, observed.weights)
+        misses = Misses.of(residuals / _scale(knots, coefficients, predictions, spreads), observed.weights)
+        return cls(misses, centre, knots, coefficients, 0.0 if observed.y.min() >= 0 else -np.inf)
+
+    def intervals(self, ensemble: Ensemble, rows: Any, level: float) -> Array:
+        miss, votes = self.misses.allowed(level), ensemble.poll(rows, centre=self.centre)
+        predictions = ensemble.estimates(votes)[:, 0]
+        reach = miss * _scale(self.knots, self.coefficients, predictions, ensemble.spreads(votes))
+        return np.maximum(np.column_stack([predictions - reach, predictions + reach]), self.floor)
+
+
+_KINDS: dict[str, Any] = {PROBABILITIES: ConformalSets, NUMBERS: ScaledIntervals}
+
+
+def learn_conformal(observed: Observed, estimates: Array, spreads: Array, centre: float) -> Any:
+    """Whichever kind the task's estimates allow, or None."""
+    kinds = [kind for needs, kind in _KINDS.items() if needs in observed.task.offers]
+    return kinds[0].learn(observed, estimates, spreads, centre) if kinds else None
 
 
 def _scale(knots: Array, coefficients: Array, predictions: Array, spreads: Array) -> Array:

@@ -10,7 +10,10 @@ from oobforest.display import style
 from oobforest.display.results import Result
 from oobforest.display.text import figure
 from oobforest.ensemble.base import Ensemble
+from oobforest.ensemble.training import TrainingSet
+from oobforest.tasks.base import PROBABILITIES
 from oobforest.trees.traversal.votes import Votes
+from oobforest.trees.traversal.walk import OOBMask
 
 
 @dataclass(repr=False, eq=False)
@@ -42,7 +45,7 @@ class Jury(Result):
 
     def plot(self, ax: Any = None) -> Any:
         """Draw how the jury's predictions are spread, and return the axes."""
-        ax = style.axes(ax, xlabel="prediction", ylabel="members", title=self._headline()[0])
+        ax = style.axes(ax, xlabel="prediction", ylabel="votes", title=self._headline()[0])
         if self.probabilities is None:
             ax.hist(self.predictions, bins=20, color=style.BLUE if self.predictions.ndim == 1 else None)
         else:
@@ -51,11 +54,18 @@ class Jury(Result):
         return ax
 
 
-def hear_each(ensemble: Ensemble, members: Array, rows: Any, n_rows: int) -> Array:
+def find_jury(ensemble: Ensemble, training: TrainingSet, mask: OOBMask, row: int) -> Jury:
+    task, members = ensemble.task, np.flatnonzero(mask.bits[:, row >> 3] >> (row & 7) & 1)
+    said = member_estimates(ensemble, members, training.table.take(np.array([row])), 1)[:, 0]
+    probabilities = task.probabilities(said) if PROBABILITIES in task.offers else None
+    return Jury(row, task.decode(training.y[[row]])[0], members, task.predictions(said), probabilities)
+
+
+def member_estimates(ensemble: Ensemble, members: Array, rows: Any, n_rows: int) -> Array:
     """Members by rows by channels: the estimates of single members."""
-    said = np.empty((len(members), n_rows, ensemble.target.channels))
+    said = np.empty((len(members), n_rows, ensemble.task.channels))
     for place, member in enumerate(members):
-        votes = Votes.empty(n_rows, ensemble.target.width)
+        votes = Votes.empty(n_rows, ensemble.task.width)
         ensemble.collect(range(member, member + 1), rows, votes)
         said[place] = ensemble.estimates(votes, raw=True)
     return said

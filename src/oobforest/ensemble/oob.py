@@ -1,47 +1,34 @@
-"""`model.oob_`: what the juries say."""
+"""`model.oob_`: a model's out-of-bag results."""
 
 import copy
 import operator
-from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 
 from oobforest.compiled.buffers import Array
 from oobforest.data.errors import suggestion
 from oobforest.data.fingerprints import digest
+from oobforest.data.index import index_of
 from oobforest.data.tables import count_rows
 from oobforest.display.results import Result
 from oobforest.display.text import figure, percent
-from oobforest.ensemble import plots
-from oobforest.ensemble.base import Ensemble, TrainingSet, hash_cases
-from oobforest.ensemble.conformal import Conformal
-from oobforest.ensemble.curve import Curve, trace
-from oobforest.ensemble.jury import Jury, hear_each
+from oobforest.ensemble.base import Ensemble
+from oobforest.ensemble.conformal import learn_conformal
+from oobforest.ensemble.curve import Curve, small_jury_bias, trace
+from oobforest.ensemble.jury import Jury, find_jury
+from oobforest.ensemble.plots import PLOTS
+from oobforest.ensemble.summary import RowsNotKept, Summary
+from oobforest.ensemble.training import TrainingSet, hash_cases
+from oobforest.metrics.base import Observed
 from oobforest.metrics.intervals import check_level, number_units, score_interval
-from oobforest.metrics.scores import Metric, Observed, find_metric
-from oobforest.sampling.bags import SamplingOptions
-from oobforest.sampling.design import Design
+from oobforest.metrics.lookup import find_metric
+from oobforest.tasks.base import LABELS, PROBABILITIES
 from oobforest.trees.traversal.votes import Votes
 from oobforest.trees.traversal.walk import OOBMask
 
-
-class RowsNotKept(AttributeError, ValueError):
-    """An AttributeError too, so that `hasattr` and `dir` work on a loaded model."""
-
-
-@dataclass(frozen=True, eq=False)
-class Summary:
-    """What is saved in place of the training rows."""
-
-    fingerprint: str
-    unordered_fingerprint: str
-    design: Design
-    sampling: SamplingOptions
-    held_out: str
-    coverage: float
-    score: float
-    conformal: Conformal | None
+_CLASSES_SHOWN = 6
 
 
 def _other_rows(n_rows: int) -> ValueError:
@@ -52,33 +39,30 @@ def _other_rows(n_rows: int) -> ValueError:
 
 
 class OutOfBag(Result):
-    """A model's account of its own error. Each row is judged only by members that never saw it."""
+    """A read-only view of a model's error. Each row is judged by its jury: the trees that never saw it."""
 
     def __init__(
-        self, ensemble: Ensemble, training: TrainingSet | None, summary: Summary | None = None
+        self,
+        ensemble: Ensemble,
+        training: TrainingSet | None,
+        bits: Array | None = None,
+        summary: Summary | None = None,
     ) -> None:
-        self.ensemble, self._training, self._summary = ensemble, training, summary
-        self._bits: Array | None = None
-        self._tally: tuple[int, Votes | None] = 0, None  # how many members have voted, and how
-        self._calibrated: Array | None = None
-        self._conformal = None if summary is None else summary.conformal
+        self._ensemble, self._training, self._summary = ensemble, training, summary
+        self._bits = bits  # of the mask; None until the bags are drawn again
+        self._counted: tuple[int, Votes | None] = 0, None  # how many members have voted, and their votes
 
     @property
     def predictions(self) -> Array:
         """Each row's prediction by its jury: NaN, or None for a label, where it has none."""
-        target, covered = self.ensemble.target, self.covered
-        predictions = target.predictions(self.estimates)
-        if target.classes is not None and not covered.all():
-            predictions = predictions.astype(object)
-            predictions[~covered] = None
-        return predictions
+        return self.task.predictions(self.estimates)
 
     @property
     def probabilities(self) -> Any:
         """Rows by `classes_`: the mean of the jury's probabilities, or NaN."""
-        if self.ensemble.target.classes is None:
-            raise AttributeError("A regressor has no probabilities. Use oob_.predictions.")
-        return self.ensemble.target.probabilities(self.estimates)
+        if PROBABILITIES not in self.task.offers:
+            raise AttributeError(f"A model for {self.task.name} has no probabilities. Use oob_.predictions.")
+        return self.task.probabilities(self.estimates)
 
     @property
     def jury_size(self) -> Array:
@@ -100,18 +84,12 @@ class OutOfBag(Result):
     @property
     def class_coverage(self) -> dict[Any, float]:
         """For a classifier, the coverage of each class."""
-        target, present = self.ensemble.target, self.training.bags.present
-        if target.classes is None or target.outputs > 1:
+        present, labels = self.training.bags.present, self.task.stratum_names
+        strata = self.task.strata(self.training.y[present])
+        if strata is None:
             return {}
-        y = self.training.y[present, 0].astype(np.intp)
-        counts, judged = (
-            np.bincount(y, weights, target.channels) for weights in (None, self.covered[present])
-        )
-        return {
-            label: float(judged[c] / counts[c])
-            for c, label in enumerate(target.classes[0].tolist())
-            if counts[c]
-        }
+        counts, judged = np.bincount(strata), np.bincount(strata, self.covered[present])
+        return {labels[place]: float(judged[place] / counts[place]) for place in np.flatnonzero(counts)}
 
     @property
     def held_out(self) -> str:
@@ -125,50 +103,41 @@ class OutOfBag(Result):
             metric: A name or a scikit-learn scorer. By default, accuracy or R².
             vote: "soft" averages the jury's probabilities; "hard" counts its votes.
         """
-        target = self.ensemble.target
-        if vote not in ("soft", "hard") or (
-            vote == "hard" and (target.classes is None or target.outputs > 1)
-        ):
+        task = self.task
+        if vote not in (("soft", "hard") if LABELS in task.offers and task.outputs == 1 else ("soft",)):
             raise ValueError(
                 f"vote must be 'soft' or, for a classifier with one output, 'hard'; not {vote!r}."
             )
-        found = find_metric(metric, target)
-        if self._training is None and found is find_metric(None, target) and vote == "soft":
+        found = find_metric(metric, task)
+        if self._training is None and found is find_metric(None, task) and vote == "soft":
             return self.summary.score
         if not self.covered.any():
             return np.nan
         if vote == "soft":
             return found(self.observed, self.judged)
-        votes = self.ensemble.poll(self.training.table.rows, self.juries, hard=True)
+        votes = self.ensemble.poll(self.training.table.rows, self.mask, hard=True)
         return found(self.observed, self.ensemble.estimates(votes)[self.covered])
 
     def interval(self, metric: Any = None, level: float = 0.95) -> tuple[float, float]:
         """Low and high bounds for the whole model's score on new rows, groups or periods."""
         check_level(level)
-        found = find_metric(metric, self.ensemble.target)
+        found = find_metric(metric, self.task)
         if not self.covered.any():
             return np.nan, np.nan
-        low, high = score_interval(
-            found, self.observed, self.judged, self.units, self._small_jury_bias(found), level
-        )
+        bias = small_jury_bias(self.ensemble, self.training, self.mask, self.votes, found)
+        low, high = score_interval(found, self.observed, self.judged, self.units, bias, level)
         return float(low), float(high)
 
     def curve(self, metric: Any = None) -> Curve:
         """The score, the training score and the coverage as members are added."""
-        return trace(self.ensemble, self.training, self.juries, find_metric(metric, self.ensemble.target))
+        return trace(self.ensemble, self.training, self.mask, find_metric(metric, self.task))
 
     def jury(self, row: int) -> Jury:
         """Who judged the row at this position, and what each said."""
-        training, target = self.training, self.ensemble.target
-        if not -len(training.y) <= operator.index(row) < len(training.y):
-            raise IndexError(f"There is no row {row}: the model was fitted on {len(training.y):,} rows.")
-        row = int(row) % len(training.y)
-        members = np.flatnonzero(self.juries.bits[:, row >> 3] >> (row & 7) & 1)
-        said = hear_each(self.ensemble, members, training.table.take(np.array([row])), 1)[:, 0]
-        probabilities = None if target.classes is None else target.probabilities(said)
-        return Jury(
-            row, target.decode(training.y[[row]])[0], members, target.predictions(said), probabilities
-        )
+        n_rows = len(self.training.y)
+        if not -n_rows <= operator.index(row) < n_rows:
+            raise IndexError(f"There is no row {row}: the model was fitted on {n_rows:,} rows.")
+        return find_jury(self.ensemble, self.training, self.mask, int(row) % n_rows)
 
     def plot(self, ax: Any = None, *, kind: str | None = None) -> Any:
         """Draw the out-of-bag predictions, and return the axes.
@@ -178,9 +147,7 @@ class OutOfBag(Result):
             kind: For a classifier, "confusion" (the default), "reliability", "roc" or "precision_recall".
                 For a regressor, "residuals".
         """
-        kinds: dict[str, Any] = (
-            plots.FOR_NUMBERS if self.ensemble.target.classes is None else plots.FOR_CLASSES
-        )
+        kinds = {name: draw for name, (needs, draw) in PLOTS.items() if needs in self.task.offers}
         if kind is not None and kind not in kinds:
             raise ValueError(f"This model has no plot of kind {kind!r}. {suggestion(kind, kinds)}")
         self.require_one_output("A plot")
@@ -188,19 +155,26 @@ class OutOfBag(Result):
 
     def attach(self, X: Any, y: Any) -> "OutOfBag":
         """Give a loaded model its training rows again. They must be the same, in the same order."""
-        summary, target = self.summary, self.ensemble.target
-        training = None
-        if len(y) == summary.design.n_rows:
-            table = self.ensemble.keep(X, summary.design.absent)
-            training = TrainingSet(
-                table, target, target.encode(y, table.n_rows), summary.design, summary.sampling
-            )
-        if training is None or training.fingerprint != summary.fingerprint:
-            raise _other_rows(summary.design.n_rows)
+        summary, n_rows = self.summary, self.summary.design.n_rows
+        if len(y) != n_rows:
+            raise _other_rows(n_rows)
+        table = self.ensemble.keep(X, summary.design.absent)
+        values = self.task.encode(y, table.n_rows)
+        training = TrainingSet(table, self.task, values, summary.design, summary.sampling, index_of(X))
+        if training.fingerprint != summary.fingerprint:
+            raise _other_rows(n_rows)
         self._training = training
         return self
 
     # What follows serves the rest of the package.
+
+    @property
+    def ensemble(self) -> Any:
+        return self._ensemble
+
+    @property
+    def task(self) -> Any:
+        return self._ensemble.task
 
     @property
     def has_rows(self) -> bool:
@@ -219,53 +193,66 @@ class OutOfBag(Result):
         training, rows = self.training, self.ensemble.read(X)
         if not count_rows(rows) == len(y) == len(training.y):
             raise _other_rows(len(training.y))
-        hashes = hash_cases(
-            training.table.hash_like(rows), training.target.encode(y, len(y)), training.design
-        )
+        hashes = hash_cases(training.table.hash_like(rows), training.task.encode(y, len(y)), training.design)
         if not np.array_equal(hashes, training.hashes):
             raise _other_rows(len(training.y))
 
-    def extend(self, ensemble: Ensemble, bits: Array | None = None) -> None:
-        """Take a committee that has gained a calibrator, or members and perhaps their juries."""
-        if bits is not None:
-            self._bits = bits if self._bits is None else np.concatenate([self._bits, bits])
-        self.ensemble, self._summary, self._conformal, self._calibrated = ensemble, None, None, None
+    def of(self, ensemble: Ensemble) -> Self:
+        """The view of the same members on other threads, or with another calibrator or positive class."""
+        view = copy.copy(self)
+        view._ensemble = ensemble
+        if ensemble.calibrator is not self.ensemble.calibrator:
+            view._forget()
+        return view
+
+    def grown(self, ensemble: Ensemble, bits: Array) -> Self:
+        """The view of an ensemble that has gained members. Only their votes are still to be counted."""
+        view = copy.copy(self)
+        view._ensemble, view._bits = ensemble, np.concatenate([self.mask.bits, bits])
+        view._forget()
+        return view
+
+    def _forget(self) -> None:
+        self._summary = None
+        for name in ("_calibrated", "conformal", "importances"):
+            vars(self).pop(name, None)
 
     @property
-    def juries(self) -> OOBMask:
-        if self._bits is None or len(self._bits) != len(self.ensemble):
-            self._bits = self.training.bags.juries(len(self.ensemble))
+    def mask(self) -> OOBMask:
+        if self._bits is None:
+            self._bits = self.training.bags.out_of_bag(range(len(self.ensemble)))
         return OOBMask.of(self._bits)
 
     @property
     def votes(self) -> Votes:
-        polled, votes = self._tally
-        if votes is None or polled < len(self.ensemble):
-            training, ensemble = self.training, self.ensemble
+        counted, votes = self._counted
+        if votes is None or counted < len(self.ensemble):
+            training = self.training
             # A copy, so that neither an interruption nor another thread can count a vote twice.
-            votes = copy.deepcopy(votes) or Votes.empty(
-                len(training.y), ensemble.target.width, training.centre
-            )
-            ensemble.collect(range(polled, len(ensemble)), training.table.rows, votes, self.juries)
-            self._tally = len(ensemble), votes
+            votes = copy.deepcopy(votes) or Votes.empty(len(training.y), self.task.width, training.centre)
+            self.ensemble.collect(range(counted, len(self.ensemble)), training.table.rows, votes, self.mask)
+            self._counted = len(self.ensemble), votes
         return votes
 
     @property
     def observed(self) -> Observed:
         """The covered rows, which `judged`, `spreads` and `units` follow too."""
         if not self.covered.any():
-            raise ValueError("No row has a jury. Fit more members, or draw smaller bags.")
-        return self.training.observed.take(self._covered_rows)
+            raise ValueError("No row has a jury. Raise n_estimators, or draw smaller bags.")
+        return Observed.of(self.task, self.training.y, self.training.design.weights).take(self._covered_rows)
 
     @property
     def estimates(self) -> Array:
         """Of every row. A calibrated model's are cross-fitted, so that they stay out of sample."""
-        estimates, calibrator = self.ensemble.estimates(self.votes, raw=True), self.ensemble.calibrator
-        if calibrator is not None:
-            if self._calibrated is None:
-                self._calibrated = calibrator.cross_fitted(self.observed, estimates[self.covered], self.units)
+        estimates = self.ensemble.estimates(self.votes, raw=True)
+        if self.ensemble.calibrator is not None:
             estimates[self.covered] = self._calibrated
         return estimates
+
+    @cached_property
+    def _calibrated(self) -> Array:
+        raw = self.ensemble.estimates(self.votes, raw=True)[self.covered]
+        return self.ensemble.calibrator.cross_fitted(self.observed, raw, self.units)
 
     @property
     def judged(self) -> Array:
@@ -285,27 +272,33 @@ class OutOfBag(Result):
         units, covered = self.training.bags.units, self.covered
         return number_units(None if units is None else units[covered], int(covered.sum()))
 
-    @property
-    def conformal(self) -> Conformal:
+    @cached_property
+    def conformal(self) -> Any:
         self.require_one_output("An interval or a set")
-        if self._conformal is None:
-            self._conformal = Conformal.learn(self.observed, self.judged, self.spreads, self.training.centre)
-        return self._conformal
+        if self._summary is not None and self._summary.conformal is not None:
+            return self._summary.conformal
+        return learn_conformal(self.observed, self.judged, self.spreads, self.training.centre)
+
+    @cached_property
+    def importances(self) -> Array | None:
+        if self._summary is not None and self._summary.importances is not None:
+            return self._summary.importances
+        return self.ensemble.importances(self.training, self.mask)
 
     @property
     def summary(self) -> Summary:
         if self._summary is None:
-            training, hashes = self.training, self.training.hashes
-            conformal = self.conformal if self.ensemble.target.outputs == 1 and self.covered.any() else None
+            training = self.training
             self._summary = Summary(
-                digest(hashes),
-                digest(np.sort(hashes)),
-                training.design,
-                training.sampling,
-                self.held_out,
-                self.coverage,
-                self.score(),
-                conformal,
+                fingerprint=training.fingerprint,
+                unordered_fingerprint=digest(np.sort(training.hashes)),
+                design=training.design,
+                sampling=training.sampling,
+                held_out=self.held_out,
+                coverage=self.coverage,
+                score=self.score(),
+                conformal=self.conformal if self.task.outputs == 1 and self.covered.any() else None,
+                importances=self.importances,
             )
         return self._summary
 
@@ -315,36 +308,22 @@ class OutOfBag(Result):
         return [np.repeat(np.arange(bags.n_rows), np.maximum(bag, 0)) for bag in counts]
 
     def require_one_output(self, what: str) -> None:
-        if self.ensemble.target.outputs > 1:
+        if self.task.outputs > 1:
             raise ValueError(f"{what} needs a model with one output. Fit a model for each.")
 
-    def _small_jury_bias(self, metric: Metric) -> float:
-        """A jury's handicap goes as one over its size, so halving the juries shows how large it is."""
-        ensemble, whole = self.ensemble, self.votes
-        first, second = (Votes.empty(len(whole.sizes), ensemble.target.width) for _ in range(2))
-        for votes, members in (
-            (first, range(len(ensemble) // 2)),
-            (second, range(len(ensemble) // 2, len(ensemble))),
-        ):
-            ensemble.collect(members, self.training.table.rows, votes, self.juries)
-        rows = np.flatnonzero((first.sizes > 0) & (second.sizes > 0))
-        if len(rows) < 2:
-            return 0.0
-        observed = self.training.observed.take(rows)
-        scores = [metric(observed, ensemble.estimates(votes)[rows]) for votes in (whole, first, second)]
-        gain = metric.sign * (scores[0] - (scores[1] + scores[2]) / 2)
-        return float(np.nan_to_num(max(gain, 0.0)) * (1 - whole.sizes[rows].mean() / len(ensemble)))
-
     def __reduce__(self) -> tuple[Any, ...]:
-        return OutOfBag, (self.ensemble, None, self.summary)
+        return OutOfBag, (self.ensemble, None, None, self.summary)
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> "OutOfBag":
-        twin = object.__new__(type(self))
-        vars(twin).update(vars(self), ensemble=copy.deepcopy(self.ensemble, memo))
-        return twin
+    def __copy__(self) -> Self:
+        view = type(self).__new__(type(self))
+        vars(view).update(vars(self))
+        return view
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return copy.copy(self)
 
     def _score_line(self) -> str:
-        line = f"Out-of-bag {find_metric(None, self.ensemble.target).name} {figure(self.score())}"
+        line = f"Out-of-bag {find_metric(None, self.task).name} {figure(self.score())}"
         return line + (
             " (95% interval {} to {})".format(*map(figure, self.interval())) if self.has_rows else ""
         )
@@ -357,13 +336,13 @@ class OutOfBag(Result):
         sizes, lines = self.votes.sizes[self.training.bags.present], [score, held_out]
         lines.append(
             f"{coverage} of {len(sizes):,} rows, "
-            f"by juries of {sizes.mean():.0f} of {len(self.ensemble):,} members on average"
+            f"by juries of {sizes.mean():.0f} of {len(self.ensemble):,} {self.ensemble.noun} on average"
         )
         if by_class := sorted(self.class_coverage.items(), key=lambda item: item[1]):
-            shown = ", ".join(f"{label} {percent(share)}" for label, share in by_class[:6])
+            shown = ", ".join(f"{label} {percent(share)}" for label, share in by_class[:_CLASSES_SHOWN])
+            rest = len(by_class) - _CLASSES_SHOWN
             lines.append(
-                f"Coverage by class: {shown}"
-                + (f", and {len(by_class) - 6} others no lower" if len(by_class) > 6 else "")
+                f"Coverage by class: {shown}" + (f", and {rest} others no lower" if rest > 0 else "")
             )
         return lines
 
@@ -371,17 +350,8 @@ class OutOfBag(Result):
         return {}
 
     def _columns(self) -> dict[str, Any]:
-        target = self.ensemble.target
-        columns: dict[str, Any] = {}
-        for name, values in (("actual", target.decode(self.training.y)), ("prediction", self.predictions)):
-            columns |= (
-                {name: values}
-                if values.ndim == 1
-                else {f"{name}_{k}": part for k, part in enumerate(values.T)}
-            )
-        if target.classes is not None and target.outputs == 1:
-            columns |= {
-                f"probability_{label}": part
-                for label, part in zip(target.classes[0], self.probabilities.T, strict=True)
-            }
+        columns = self.task.target_columns(self.training.y) | self.task.columns(self.estimates)
         return columns | {"jury_size": self.jury_size}
+
+    def _index(self) -> Any:
+        return self.training.index

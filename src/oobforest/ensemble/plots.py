@@ -6,7 +6,10 @@ import numpy as np
 
 from oobforest.compiled.buffers import Array
 from oobforest.display.style import BLUE, GREY, ORANGE, axes, literal
-from oobforest.metrics.scores import METRICS, Observed, hits_above
+from oobforest.metrics.base import Observed
+from oobforest.metrics.classes import hits_above
+from oobforest.metrics.lookup import METRICS
+from oobforest.tasks.base import LABELS, NUMBERS, PROBABILITIES, RANKS
 
 _MOST_CLASSES = 30
 _MOST_POINTS = 5000
@@ -15,11 +18,11 @@ _MOST_POINTS = 5000
 def reliability_bins(observed: Observed, estimates: Array, n_bins: int = 10) -> tuple[Array, Array, Array]:
     """Per bin of equal count: its weight, the mean probability, and how often the event happened.
 
-    The event is the second of two classes, or else that the likeliest class is right.
+    The event is the positive one of two classes, or else that the likeliest class is right.
     """
     said = (
-        np.full(len(estimates), estimates.shape[1] - 1)
-        if observed.target.width == 1
+        np.full(len(estimates), observed.task.scored_channels[0])
+        if observed.task.width == 1
         else estimates.argmax(axis=1)
     )
     chance, happened = estimates[np.arange(len(said)), said], observed.channels[:, 0] == said
@@ -35,12 +38,15 @@ def reliability_bins(observed: Observed, estimates: Array, n_bins: int = 10) -> 
 
 
 def _class_names(observed: Observed) -> Array:
-    assert observed.target.classes is not None
-    return observed.target.classes[0]
+    return observed.task.classes[0]
 
 
 def event_of(observed: Observed) -> str:
-    return f"'{_class_names(observed)[-1]}'" if observed.target.width == 1 else "the likeliest class"
+    return (
+        f"'{_class_names(observed)[observed.task.positive]}'"
+        if observed.task.width == 1
+        else "the likeliest class"
+    )
 
 
 def draw_reliability(event: str, curves: dict[str, Any], ax: Any) -> Any:
@@ -60,8 +66,10 @@ def reliability(observed: Observed, estimates: Array, ax: Any) -> Any:
 
 
 def _ranking(observed: Observed, estimates: Array, ax: Any, roc: bool) -> None:
-    counts = np.bincount(observed.channels[:, 0], minlength=observed.target.channels)
-    for channel in [len(counts) - 1] if observed.target.width == 1 else np.argsort(-counts, stable=True)[:10]:
+    counts = np.bincount(observed.channels[:, 0], minlength=observed.task.channels)
+    for channel in (
+        observed.task.scored_channels if observed.task.width == 1 else np.argsort(-counts, stable=True)[:10]
+    ):
         _, true, false = hits_above(
             observed.channels[:, 0] == channel, estimates[:, channel], observed.weights
         )
@@ -92,7 +100,7 @@ def precision_recall(observed: Observed, estimates: Array, ax: Any) -> Any:
 
 def confusion(observed: Observed, estimates: Array, ax: Any) -> Any:
     y, said = observed.channels[:, 0], estimates.argmax(axis=1)
-    totals = np.bincount(y, observed.weights, observed.target.channels)
+    totals = np.bincount(y, observed.weights, observed.task.channels)
     shown = np.sort(np.argsort(-totals, stable=True)[:_MOST_CLASSES])
     counts = np.array(
         [np.bincount(said[y == c], observed.weights[y == c], len(totals))[shown] for c in shown]
@@ -138,10 +146,11 @@ def residuals(observed: Observed, estimates: Array, ax: Any) -> Any:
     return ax
 
 
-FOR_CLASSES = {
-    "confusion": confusion,
-    "reliability": reliability,
-    "roc": roc,
-    "precision_recall": precision_recall,
+# What each plot needs of the task. The first that fits is the default.
+PLOTS = {
+    "confusion": (LABELS, confusion),
+    "reliability": (PROBABILITIES, reliability),
+    "roc": (RANKS, roc),
+    "precision_recall": (RANKS, precision_recall),
+    "residuals": (NUMBERS, residuals),
 }
-FOR_NUMBERS = {"residuals": residuals}

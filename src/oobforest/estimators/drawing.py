@@ -8,6 +8,7 @@ from oobforest.data.errors import listing
 from oobforest.display import style
 from oobforest.display.text import figure, plain
 from oobforest.ensemble.forest import Forest
+from oobforest.tasks.base import PROBABILITIES
 
 
 def _conditions(forest: Forest, node: int) -> tuple[str, str]:
@@ -31,10 +32,10 @@ def _conditions(forest: Forest, node: int) -> tuple[str, str]:
 
 def _verdict(forest: Forest, node: int) -> str:
     tree = forest.first_structure
-    said = ", ".join(map(figure, forest.target.predictions(tree.estimates[[node]]).ravel()))
+    said = ", ".join(map(figure, forest.task.predictions(tree.estimates[[node]]).ravel()))
     share = (
         f"{tree.estimates[node].max():.0%} of "
-        if forest.target.classes and forest.target.outputs == 1
+        if PROBABILITIES in forest.task.offers and forest.task.outputs == 1
         else ""
     )
     return f"{said} ({share}{tree.n_node_samples[node]:,} row{'s' * (tree.n_node_samples[node] > 1).item()})"

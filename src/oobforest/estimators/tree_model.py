@@ -1,13 +1,19 @@
 """What single trees and forests share: the parameters of the grower, and the ways out to other formats."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
 
 from oobforest.compiled.buffers import Array
+from oobforest.data.schema import Schema
+from oobforest.data.tables import RankedTable
+from oobforest.ensemble.tree_builder import TreeBuilder
 from oobforest.estimators.base import Model
+from oobforest.persistence.saved import Saved, write_saved
+from oobforest.runtime.threads import count_threads
+from oobforest.sampling.design import Design
 from oobforest.trees.importance import impurity_shares
 
 
@@ -26,16 +32,25 @@ class TreeModel(Model):
     categorical_features: Any = "from_dtype"
     random_state: Any = None
 
+    def _read_table(self, X: Any, sample_weight: Any, groups: Any, time: Any) -> tuple[RankedTable, Design]:
+        schema, matrix = Schema.learn(X, self.categorical_features)
+        design = Design.read(matrix.shape[0], sample_weight, groups, time)
+        return RankedTable(schema, matrix, design.absent, count_threads(getattr(self, "n_jobs", 1))), design
+
+    def _builder(self) -> TreeBuilder:
+        names = [own.name for own in fields(TreeBuilder) if hasattr(self, own.name)]
+        return TreeBuilder(**{name: getattr(self, name) for name in names})
+
     def _leaves(self, X: Any) -> Array:
-        return self._fitted.leaves(self._fitted.read(X, type(self).__name__)).astype(np.intp)
+        return self._fitted.ensemble.leaves(self._rows(X)).astype(np.intp)
 
     def _impurity_importances(self) -> Array:
-        return impurity_shares(self._fitted.trees).mean(axis=0)
+        return impurity_shares(self._fitted.ensemble.trees).mean(axis=0)
 
     @property
     def categories_(self) -> dict[str, list[Any]]:
         """The levels of each categorical column, in the order that `encode` numbers them."""
-        schema = self._fitted.schema
+        schema = self._fitted.ensemble.schema
         return {schema.names[column]: list(levels) for column, levels in schema.levels.items()}
 
     def encode(self, X: Any) -> Any:
@@ -44,13 +59,16 @@ class TreeModel(Model):
         A level becomes its position in `categories_`, and a date its seconds since 1970. Missing values and
         unseen levels become NaN.
         """
-        return self._fitted.read(X, type(self).__name__).astype(np.float64)
+        return self._rows(X).astype(np.float64)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a model file for `oobforest.load`. It holds no pickle and no training table."""
-        from oobforest.estimators.saving import save
-
-        save(self, path)
+        if not type(self).__module__.startswith("oobforest."):
+            raise ValueError(
+                f"A model file holds no code, so a {type(self).__name__} would not load as itself. "
+                "Use pickle for a subclass."
+            )
+        write_saved(Saved(type(self).__name__, self.get_params(deep=False), self._fitted), path)
 
     def to_treelite(self) -> Any:
         """A `treelite.Model` that predicts from `encode(X)`. Needs the `treelite` extra."""
@@ -74,10 +92,10 @@ class TreeModel(Model):
         return ShapModel(*self._exported())
 
     def _exported(self) -> tuple[Any, Any, list[Any]]:
-        forest = self._fitted
+        forest = self._fitted.ensemble
         if forest.calibrator is not None:
             raise ValueError(
                 "An export holds the trees alone, and would drop the calibration. "
                 "Export the model that was calibrated."
             )
-        return forest.schema, forest.target, list(forest.structures())
+        return forest.schema, forest.task, list(forest.structures())

@@ -7,17 +7,13 @@ from sklearn.base import clone
 from sklearn.utils import Bunch, metadata_routing
 
 from oobforest.compiled.buffers import Array
-from oobforest.data.schema import Schema
-from oobforest.data.tables import RankedTable
-from oobforest.ensemble.base import TrainingSet
-from oobforest.ensemble.forest import Forest
+from oobforest.ensemble.builder import Runner
+from oobforest.ensemble.tree_builder import count_features
 from oobforest.estimators.base import Classifier, Regressor
 from oobforest.estimators.drawing import draw_tree, write_tree
-from oobforest.estimators.parameters import check_parameters, choose_seed, count_features, tree_options
+from oobforest.estimators.fitting import read_data, start_fit
+from oobforest.estimators.parameters import choose_seed
 from oobforest.estimators.tree_model import TreeModel
-from oobforest.sampling.bags import SamplingOptions
-from oobforest.sampling.design import Design
-from oobforest.tasks.base import Task
 from oobforest.trees.structure import TreeStructure
 
 
@@ -29,23 +25,14 @@ class DecisionTree(TreeModel):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, check_input: bool = True) -> Self:
         """Grow the tree on every row. Input is always checked, whatever `check_input` says."""
-        check_parameters(self, self._classifies)
-        schema, matrix = Schema.learn(X, self.categorical_features)
-        design = Design.read(matrix.shape[0], sample_weight)
-        target, values = Task.learn(y, design.n_rows, self._classifies)
-        class_weights = self._class_weights(target, values, design.weights)
-        sampling = SamplingOptions(choose_seed(self.random_state), replace=False, class_weights=class_weights)
-        training = TrainingSet(
-            RankedTable(schema, matrix, design.absent, 1), target, values, design, sampling
-        )
-        options = tree_options(self, schema, target, values, training.bags)
-        self._take(Forest(schema, target, 1).grown(training, options, 1)[0])
-        return self
+        fit = start_fit(self, read_data(self, X, y, sample_weight), choose_seed(self.random_state))
+        fit.grow(1, Runner())
+        return self._take(fit.finish())
 
     @property
     def tree_(self) -> TreeStructure:
         """The nodes as read-only arrays, under scikit-learn's names."""
-        return self._fitted.first_structure
+        return self._fitted.ensemble.first_structure
 
     @property
     def feature_importances_(self) -> Array:
@@ -54,7 +41,7 @@ class DecisionTree(TreeModel):
 
     @property
     def max_features_(self) -> int:
-        return count_features(self.max_features, self._fitted.schema.n_columns)
+        return count_features(self.max_features, self._fitted.ensemble.schema.n_columns)
 
     def apply(self, X: Any) -> Array:
         """The node of `tree_` in which each row ends."""
@@ -79,11 +66,11 @@ class DecisionTree(TreeModel):
 
     def to_text(self, max_depth: int = 10) -> str:
         """The tree as indented rules."""
-        return write_tree(self._fitted, max_depth)
+        return write_tree(self._fitted.ensemble, max_depth)
 
     def plot(self, ax: Any = None, max_depth: int = 3) -> Any:
         """Draw the top of the tree, and return the axes."""
-        return draw_tree(self._fitted, ax, max_depth)
+        return draw_tree(self._fitted.ensemble, ax, max_depth)
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

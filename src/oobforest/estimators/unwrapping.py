@@ -2,20 +2,13 @@
 
 from typing import Any
 
-from oobforest.ensemble.oob import OutOfBag
+from oobforest.estimators.base import Classifier, fitted_of
 from oobforest.estimators.ensembles import BaseEnsemble
 
 
 def unwrap(model: Any) -> Any:
     """A search stands for its winner."""
     return getattr(model, "best_estimator_", model)
-
-
-def with_record(model: Any, oob: OutOfBag) -> Any:
-    """A twin of a model that has another out-of-bag record, and its committee."""
-    twin = object.__new__(type(model))
-    vars(twin).update(vars(model), _ensemble=oob.ensemble, _oob=oob, _own_score=None)
-    return twin
 
 
 def require_ensemble(model: Any, who: str) -> Any:
@@ -27,7 +20,7 @@ def require_ensemble(model: Any, who: str) -> Any:
             else ""
         )
         raise ValueError(
-            f"{who} needs the juries of an oobforest forest or bagging model, "
+            f"{who} needs the out-of-bag rows of an oobforest forest or bagging model, "
             f"not a {type(model).__name__}.{advice}"
         )
     return model
@@ -35,7 +28,7 @@ def require_ensemble(model: Any, who: str) -> Any:
 
 def require_classifier(model: Any, who: str) -> Any:
     model = require_ensemble(model, who)
-    if not model._classifies:
+    if not isinstance(model, Classifier):
         raise ValueError(f"{who} needs a classifier. For a regressor, see predict_interval.")
-    model.oob_.require_one_output(who)
+    fitted_of(model).require_oob().require_one_output(who)
     return model

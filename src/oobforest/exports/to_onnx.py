@@ -12,7 +12,7 @@ from onnx import TensorProto, helper, numpy_helper
 from oobforest.compiled.buffers import Array
 from oobforest.data.schema import Schema
 from oobforest.exports.numeric_form import NumericForm
-from oobforest.tasks.base import Task
+from oobforest.tasks.base import LABELS, PROBABILITIES
 from oobforest.trees.structure import TreeStructure
 
 _LESS_THAN = 1
@@ -59,7 +59,7 @@ def _ensemble(trees: list[TreeStructure], form: NumericForm, leaf_numbers: Array
     )
 
 
-def to_onnx(schema: Schema, target: Task, trees: list[TreeStructure]) -> Any:
+def to_onnx(schema: Schema, task: Any, trees: list[TreeStructure]) -> Any:
     form, node = NumericForm(trees, schema.level_counts()), helper.make_node
     leaves = np.concatenate([tree.estimates[tree.children_left < 0] for tree in trees])
     values, numbers = np.unique(leaves, axis=0, return_inverse=True)
@@ -81,16 +81,16 @@ def to_onnx(schema: Schema, target: Task, trees: list[TreeStructure]) -> Any:
             node("Gather", ["lookup", "entries"], ["further"]),
             node("Concat", ["X", "further"], ["table"], axis=1),
         ]
-    name = "prediction" if target.classes is None else "probabilities"
+    name = "probabilities" if PROBABILITIES in task.offers else "prediction"
     nodes += [
         _ensemble(trees, form, numbers.ravel()),
         node("Cast", ["leaves"], ["rows"], to=TensorProto.INT64),
         node("Gather", ["values", "rows"], ["votes"]),
         node("ReduceMean", ["votes", "across"], [name], keepdims=0),
     ]
-    outputs = [helper.make_tensor_value_info(name, TensorProto.DOUBLE, [None, target.channels])]
-    if target.classes is not None and target.outputs == 1:
-        classes = target.classes[0]
+    outputs = [helper.make_tensor_value_info(name, TensorProto.DOUBLE, [None, task.channels])]
+    if LABELS in task.offers and task.outputs == 1:
+        classes = task.classes[0]
         constants["classes"] = classes if classes.dtype.kind in "biuf" else classes.astype(str).astype(object)
         nodes += [
             node("ArgMax", [name], ["likeliest"], axis=1, keepdims=0),

@@ -8,14 +8,14 @@ from scipy import sparse
 from oobforest.compiled.buffers import Array
 from oobforest.data.schema import Schema
 from oobforest.exports.numeric_form import NumericForm
-from oobforest.tasks.base import Task
+from oobforest.tasks.base import PROBABILITIES, Task
 from oobforest.trees.structure import TreeStructure
 
 
 class ShapModel(dict[str, Any]):
     """The dict for shap, which knows only numeric splits, and the table that goes with it."""
 
-    def __init__(self, schema: Schema, target: Task, trees: list[TreeStructure]) -> None:
+    def __init__(self, schema: Schema, task: Task, trees: list[TreeStructure]) -> None:
         self._schema, self._form = schema, NumericForm(trees, schema.level_counts())
         converted = [
             {
@@ -33,7 +33,7 @@ class ShapModel(dict[str, Any]):
                 trees, self._form.features, self._form.thresholds, strict=True
             )
         ]
-        output = "raw_value" if target.classes is None else "probability"
+        output = "probability" if PROBABILITIES in task.offers else "raw_value"
         super().__init__(
             trees=converted, tree_output=output, input_dtype=np.float64, internal_dtype=np.float64
         )

@@ -6,23 +6,23 @@ import numpy as np
 from treelite.model_builder import Metadata, ModelBuilder, PostProcessorFunc, TreeAnnotation
 
 from oobforest.data.schema import Schema
-from oobforest.tasks.base import Task
+from oobforest.tasks.base import LABELS, Task
 from oobforest.trees.structure import TreeStructure
 
 
-def to_treelite(schema: Schema, target: Task, trees: list[TreeStructure]) -> Any:
+def to_treelite(schema: Schema, task: Task, trees: list[TreeStructure]) -> Any:
     """Predictions are rows by outputs by classes."""
-    sizes, classify = np.diff(target.starts).tolist(), target.classes is not None
-    task = "kMultiClf" if max(sizes) > 1 else "kRegressor"
+    sizes, classify = np.diff(task.starts).tolist(), LABELS in task.offers
+    kind = "kMultiClf" if max(sizes) > 1 else "kRegressor"
     builder = ModelBuilder(
         threshold_type="float64",
         leaf_output_type="float64",
-        metadata=Metadata(schema.n_columns, task, True, target.outputs, sizes, (target.outputs, max(sizes))),
+        metadata=Metadata(schema.n_columns, kind, True, task.outputs, sizes, (task.outputs, max(sizes))),
         tree_annotation=TreeAnnotation(
-            len(trees), [-(target.outputs > 1)] * len(trees), [-(max(sizes) > 1)] * len(trees)
+            len(trees), [-(task.outputs > 1)] * len(trees), [-(max(sizes) > 1)] * len(trees)
         ),
         postprocessor=PostProcessorFunc("identity_multiclass" if classify and max(sizes) > 1 else "identity"),
-        base_scores=[0.0] * (target.outputs * max(sizes)),
+        base_scores=[0.0] * (task.outputs * max(sizes)),
     )
     for tree in trees:
         builder.start_tree()

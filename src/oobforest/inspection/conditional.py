@@ -8,10 +8,17 @@ from oobforest.compiled.buffers import Array
 from oobforest.inspection import donors
 from oobforest.inspection.evaluation import Evaluation
 from oobforest.inspection.permutation import score_drops
+from oobforest.metrics.base import Metric, Observed, complement
 from oobforest.metrics.intervals import with_bounds
-from oobforest.metrics.scores import METRICS, Metric, Observed
 
 _WIDER = 1.3  # the donors depend on the sample too; `validation/importance.py` counts the false alarms
+
+
+def _squared_distance(observed: Observed, own: Array, estimates: Array) -> Array:
+    return ((estimates[:, -own.shape[1] :] - own) ** 2).sum(axis=1)
+
+
+_DISTANCE = Metric("squared distance", None, False, _squared_distance)
 
 
 def conditional_loss(
@@ -27,17 +34,16 @@ def conditional_loss(
     lines = donors.line_up(evaluation.table, evaluation.present, sets, random, evaluation.ensemble.n_jobs)
     swaps = [lambda: donors.neighbours(lines, evaluation.table.n_rows, random)]
     halves = with_bounds(score_drops(evaluation, metric, sets, swaps * n_repeats), _WIDER) / 2
-    target = evaluation.observed.target
-    if metric.name not in ("mse", "brier", "r2"):
+    is_linear_in_squared_error = (
+        metric.is_squared and metric.loss and metric.from_loss in (np.positive, complement)
+    )
+    if not is_linear_in_squared_error:
         return halves
-    unmoved = Observed(
-        target, np.nan_to_num(evaluation.ensemble.estimates(evaluation.votes)), evaluation.observed.weights
-    )
-    variances = (
-        score_drops(dataclasses.replace(evaluation, observed=unmoved), METRICS["mse"], sets, swaps)[0] / 2
-    )
-    if metric.name == "r2":
-        variances /= evaluation.observed.variances.mean() or 1
-    elif metric.name == "brier" and target.width > 1:
-        variances *= target.channels / target.outputs
+    # Against the model's own estimates, the rise in squared error is twice var(d).
+    observed, task = evaluation.observed, evaluation.observed.task
+    own = np.nan_to_num(evaluation.ensemble.estimates(evaluation.votes))[:, -task.width :]
+    unmoved = dataclasses.replace(evaluation, observed=Observed(task, own, observed.weights))
+    variances = score_drops(unmoved, _DISTANCE, sets, swaps)[0] / 2 / task.outputs
+    if metric.is_relative:
+        variances /= observed.variances.mean() or 1
     return halves * np.abs(halves) / np.where(variances > 0, variances, np.inf)

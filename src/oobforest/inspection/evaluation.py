@@ -1,37 +1,32 @@
-"""A trial: a model, the rows that it is scored on, and who may judge each."""
+"""A model, the rows that it is scored on, and which of its members may judge each."""
 
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import expit, softmax
-from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
 from oobforest.compiled.buffers import Array
 from oobforest.data.fingerprints import digest, hash_rows, match_rows
-from oobforest.data.frames import as_table, is_frame, labels_of
-from oobforest.data.schema import Schema
+from oobforest.data.frames import as_table
+from oobforest.data.index import warn_of_order
 from oobforest.data.tables import RankedTable, Table, count_rows
-from oobforest.ensemble.bagged import BaggedEnsemble, Member
-from oobforest.ensemble.base import Ensemble, TrainingSet, hash_cases
+from oobforest.ensemble.base import Ensemble
 from oobforest.ensemble.oob import OutOfBag
-from oobforest.estimators.base import Model
-from oobforest.metrics.scores import Observed
+from oobforest.ensemble.training import TrainingSet, hash_cases
+from oobforest.estimators.base import Model, fitted_of
+from oobforest.inspection.foreign import Piped, as_ensemble
+from oobforest.metrics.base import Observed
 from oobforest.sampling.design import Design
-from oobforest.tasks.base import Task
 from oobforest.trees.traversal.votes import Votes
 from oobforest.trees.traversal.walk import ALL_ROWS, OOBMask
-
-_OF_LABELS = ("accuracy", "error", "balanced_accuracy", "precision", "recall", "f1")
-_OF_RANKS = ("roc_auc", "average_precision")
 
 
 @dataclass(eq=False)
 class Evaluation:
     ensemble: Ensemble
     table: Table
-    juries: OOBMask
+    mask: OOBMask
     votes: Votes
     observed: Observed  # of every row; those that are not scored have no weight
     units: Array | None
@@ -43,18 +38,18 @@ class Evaluation:
         cls,
         ensemble: Ensemble,
         table: Table,
-        juries: OOBMask,
+        mask: OOBMask,
         y: Array,
         weights: Array | None,
         units: Array | None,
         words: str,
         votes: Votes | None = None,
     ) -> "Evaluation":
-        votes, observed = votes or ensemble.poll(table.rows, juries), Observed.of(ensemble.target, y, weights)
+        votes, observed = votes or ensemble.poll(table.rows, mask), Observed.of(ensemble.task, y, weights)
         if not (observed.weights * votes.sizes).any():
             raise ValueError("No row has a jury. Fit more members, or draw smaller bags.")
-        scored = Observed(ensemble.target, y, observed.weights * (votes.sizes > 0))
-        return cls(ensemble, table, juries, votes, scored, units, np.flatnonzero(observed.weights), words)
+        scored = Observed(ensemble.task, y, observed.weights * (votes.sizes > 0))
+        return cls(ensemble, table, mask, votes, scored, units, np.flatnonzero(observed.weights), words)
 
 
 def out_of_bag_evaluation(oob: OutOfBag) -> Evaluation:
@@ -63,7 +58,7 @@ def out_of_bag_evaluation(oob: OutOfBag) -> Evaluation:
     return Evaluation.of(
         oob.ensemble,
         training.table,
-        oob.juries,
+        oob.mask,
         training.y,
         training.design.weights,
         training.bags.units,
@@ -77,19 +72,22 @@ def held_out_evaluation(
 ) -> Evaluation:
     """Rows that the model was fitted on are judged by their juries alone."""
     check_is_fitted(model)
+    warn_of_order(X, y=y, sample_weight=sample_weight, groups=groups)
     design = Design.read(count_rows(as_table(X)), sample_weight, groups)
-    ensemble = model._fitted if isinstance(model, Model) else _stand_in(model, as_table(X), y, metric)
-    table, values = ensemble.keep(X, None), ensemble.target.encode(y, design.n_rows)
-    inner = ensemble.model if isinstance(ensemble, _Piped) else model
-    juries, weights, units, words = ALL_ROWS, design.weights, design.groups, "held-out rows"
-    if isinstance(inner, Model) and (oob := getattr(inner, "_oob", None)) is not None:
-        seen = ensemble.transform(X) if isinstance(ensemble, _Piped) else ensemble.read(X)
+    ensemble = (
+        fitted_of(model).ensemble if isinstance(model, Model) else as_ensemble(model, as_table(X), y, metric)
+    )
+    table, values = ensemble.keep(X, None), ensemble.task.encode(y, design.n_rows)
+    inner = model[-1] if isinstance(ensemble, Piped) else model
+    mask, weights, units, words = ALL_ROWS, design.weights, design.groups, "held-out rows"
+    if isinstance(inner, Model) and (oob := fitted_of(inner).oob) is not None:
+        seen = ensemble.transform(X) if isinstance(ensemble, Piped) else ensemble.read(X)
         oob = _with_rows(oob, seen, table, values)
         own = np.full(1, -1) if oob is None else _find_rows(oob.training, seen, values)
         if oob is not None and (own >= 0).any():
             training = oob.training
-            judges = (np.unpackbits(bits, bitorder="little")[own] | (own < 0) for bits in oob.juries.bits)
-            juries = OOBMask.of(np.array([np.packbits(row, bitorder="little") for row in judges]))
+            judges = (np.unpackbits(bits, bitorder="little")[own] | (own < 0) for bits in oob.mask.bits)
+            mask = OOBMask.of(np.array([np.packbits(row, bitorder="little") for row in judges]))
             words = f"held-out rows, but {np.sum(own >= 0):,} that match training rows were judged out of bag"
             if (own >= 0).all():
                 words = "out-of-bag rows (these are training rows)"
@@ -101,7 +99,7 @@ def held_out_evaluation(
                     if weights is not None or training.design.weights is None
                     else training.design.weights[own]
                 )
-    return Evaluation.of(ensemble, table, juries, values, weights, units, words)
+    return Evaluation.of(ensemble, table, mask, values, weights, units, words)
 
 
 def _find_rows(training: TrainingSet, seen: Any, values: Array) -> Array:
@@ -129,8 +127,8 @@ def _with_rows(oob: OutOfBag, seen: Any, table: Table, values: Array) -> OutOfBa
     ):
         return OutOfBag(
             oob.ensemble,
-            TrainingSet(table, oob.ensemble.target, values, summary.design, summary.sampling),
-            summary,
+            TrainingSet(table, oob.ensemble.task, values, summary.design, summary.sampling),
+            summary=summary,
         )
     if digest(np.sort(hashes)) == summary.unordered_fingerprint:
         raise ValueError(
@@ -138,55 +136,3 @@ def _with_rows(oob: OutOfBag, seen: Any, table: Table, values: Array) -> OutOfBa
             "tell which is which. Call model.oob_.attach(X, y) with the rows in their first order."
         )
     return None
-
-
-def _stand_in(model: Any, table: Any, y: Any, metric: Any) -> Ensemble:
-    schema = Schema(table.shape[1], labels_of(table) if is_frame(table) else None, {}, [])
-    if len(getattr(model, "steps", ())) > 1 and isinstance(model[-1], Model):
-        return _Piped(schema, model)
-    if not is_classifier(model):
-        return _Outsider(
-            schema, Task(1 if len(np.shape(y)) == 1 else np.shape(y)[1]), 1, [Member(model, None)]
-        )
-    if isinstance(model.classes_, list):
-        raise ValueError("Importance for another library's classifier needs one column of classes.")
-    outsider = _Outsider(schema, Task(1, [np.asarray(model.classes_)]), 1, [Member(model, None)])
-    outsider.metric = metric if isinstance(metric, str) else ""
-    return outsider
-
-
-class _Outsider(BaggedEnsemble):
-    """Another library's estimator, as a committee of one."""
-
-    metric = ""
-
-    def _say(self, member: Member, rows: Any, hard: bool) -> Array:
-        model, target = member.estimator, self.target
-        if target.classes is None:
-            return super()._say(member, rows, hard)
-        if hasattr(model, "predict_proba") and self.metric not in _OF_LABELS:
-            said = model.predict_proba(rows)
-        elif hasattr(model, "decision_function") and self.metric in _OF_RANKS:
-            margins = model.decision_function(rows)
-            said = expit(margins)[:, None] if margins.ndim == 1 else softmax(margins, axis=1)
-        else:
-            said = np.asarray(model.predict(rows))[:, None] == target.classes[0]
-        return np.asarray(said, float)[:, -target.width :]
-
-
-class _Piped(BaggedEnsemble):
-    """A Pipeline that ends in one of our models."""
-
-    def __init__(self, schema: Schema, pipeline: Any) -> None:
-        self.model, self.steps = pipeline[-1], pipeline[:-1]
-        super().__init__(schema, self.model._fitted.target, 1, [])
-        self.calibrator = self.model._fitted.calibrator
-
-    def __len__(self) -> int:
-        return len(self.model._fitted)
-
-    def transform(self, rows: Any) -> Any:
-        return self.model._fitted.read(self.steps.transform(rows))
-
-    def collect(self, members: range, rows: Any, votes: Votes, juries: OOBMask = ALL_ROWS) -> None:
-        self.model._fitted.collect(members, self.transform(rows), votes, juries)

@@ -9,6 +9,7 @@ from oobforest.compiled.buffers import Array
 from oobforest.data.errors import suggestion
 from oobforest.data.schema import find_column
 from oobforest.ensemble.forest import Forest
+from oobforest.estimators.base import fitted_of
 from oobforest.estimators.ensembles import BaseEnsemble
 from oobforest.estimators.parameters import choose_seed, is_whole
 from oobforest.estimators.tree_model import TreeModel
@@ -20,7 +21,7 @@ from oobforest.inspection.permutation import score_drops
 from oobforest.inspection.ranking import Importance
 from oobforest.inspection.related import related_sets
 from oobforest.metrics.intervals import deal, number_units, with_bounds
-from oobforest.metrics.scores import find_metric, squared_loss
+from oobforest.metrics.lookup import find_metric, smooth_loss
 from oobforest.trees.importance import impurity_shares
 
 METHODS = ("permutation", "conditional", "debiased", "impurity")
@@ -58,7 +59,7 @@ def importance(
     model = unwrap(model)
     _check_request(model, X, y, method, metric, n_repeats)
     evaluation = _choose_evaluation(model, X, y, sample_weight, groups, method, metric)
-    ensemble = model._fitted if evaluation is None else evaluation.ensemble
+    ensemble = fitted_of(model).ensemble if evaluation is None else evaluation.ensemble
     columns = ensemble.names
 
     @functools.cache
@@ -80,11 +81,11 @@ def importance(
         high = np.maximum(np.quantile(shares, 0.975, axis=0), values)
     else:
         assert evaluation is not None
-        found = find_metric(squared_loss(ensemble.target) if metric is None else metric, ensemble.target)
+        found = find_metric(smooth_loss(ensemble.task) if metric is None else metric, ensemble.task)
         measure, rows, seed = found.name, evaluation.words, choose_seed(random_state)
         if method == "debiased":
             values, low, high = with_bounds(_add_up(_debiased(evaluation), sets))
-            measure = "squared_error" if ensemble.target.classes is None else "gini"
+            measure = next(iter(ensemble.task.criteria))
         elif method == "conditional":
             values, low, high = conditional_loss(
                 evaluation, found, sets, n_repeats, np.random.default_rng(seed)
@@ -135,11 +136,15 @@ def _choose_evaluation(
         raise ValueError(
             "Out of bag, the weights and groups are those that were given to fit. Leave them out here."
         )
-    oob = model._fitted and model._oob if isinstance(model, BaseEnsemble) else None
+    oob = fitted_of(model).oob if isinstance(model, BaseEnsemble) else None
     if method == "impurity" and (oob is None or not oob.has_rows):
         return None
     if oob is None:
-        reason = model._why_no_oob if isinstance(model, BaseEnsemble) else "it is not an oobforest ensemble"
+        reason = (
+            fitted_of(model).why_no_oob
+            if isinstance(model, BaseEnsemble)
+            else "it is not an oobforest ensemble"
+        )
         advice = ", or use method='impurity'" if isinstance(model, TreeModel) else ""
         raise ValueError(
             f"This {type(model).__name__} has no out-of-bag rows: {reason}. "
@@ -177,8 +182,8 @@ def _debiased(evaluation: Evaluation) -> Array:
         evaluation.observed.weights,
     )
     weightings = np.array([weights * (folds != fold) for fold in range(-1, folds.max() + 1)])
-    return evaluation.ensemble.credit_on_juries(
-        evaluation.table.rows, evaluation.observed.y, evaluation.juries, weightings
+    return evaluation.ensemble.debiased_credit(
+        evaluation.table.rows, evaluation.observed.y, evaluation.mask, weightings
     )
 
 

@@ -1,5 +1,6 @@
 """Permutation importance over Dask partitions."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -7,11 +8,11 @@ import numpy as np
 from oobforest.compiled.buffers import Array
 from oobforest.data.tables import RankedTable
 from oobforest.distributed.oob import observed_in
-from oobforest.distributed.partitions import Piece, Pools
+from oobforest.distributed.pools import Piece, Pools
 from oobforest.ensemble.forest import Forest
 from oobforest.inspection.evaluation import Evaluation
 from oobforest.inspection.permutation import drops_from_rises, loss_rises
-from oobforest.metrics.scores import Metric
+from oobforest.metrics.base import Metric
 from oobforest.trees.traversal.walk import OOBMask
 
 _FOLDS, _DONORS = 200, 2000
@@ -32,10 +33,10 @@ def _rises(
     random = np.random.default_rng([seed, int(piece.row_hashes[0])])
     both = Piece.join([piece, sample._replace(weights=0 * sample.weights)])
     table = RankedTable(forest.schema, both.matrix, None, 1)
-    juries = OOBMask.of(pools.juries(both, len(forest)))
-    votes, folds = forest.poll(table.rows, juries), (both.unit_hashes % np.uint64(_FOLDS)).astype(np.intp)
-    observed = observed_in(both, forest.target, both.weights * (votes.sizes > 0), variances)
-    evaluation = Evaluation(forest, table, juries, votes, observed, None, np.flatnonzero(both.weights), "")
+    mask = OOBMask.of(pools.out_of_bag(both, len(forest)))
+    votes, folds = forest.poll(table.rows, mask), (both.unit_hashes % np.uint64(_FOLDS)).astype(np.intp)
+    observed = observed_in(both, forest.task, both.weights * (votes.sizes > 0), variances)
+    evaluation = Evaluation(forest, table, mask, votes, observed, None, np.flatnonzero(both.weights), "")
 
     def donors(numbers: list[int], rows: range) -> Array:
         return random.integers(len(piece.y), len(both.y), (len(numbers), len(rows)))
@@ -56,7 +57,7 @@ def drops_over_partitions(
     tasks = parts.map(
         _rises,
         sum,
-        oob.ensemble.on_one_thread(),
+        replace(oob.ensemble, n_jobs=1),
         oob.pools,
         donors,
         (metric, sets, n_repeats, seed, parts.variances),

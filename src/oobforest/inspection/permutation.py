@@ -12,8 +12,8 @@ from oobforest.data.ranks import Ranks
 from oobforest.ensemble.forest import Forest
 from oobforest.inspection.donors import Donors
 from oobforest.inspection.evaluation import Evaluation
+from oobforest.metrics.base import Metric
 from oobforest.metrics.intervals import deal, number_units
-from oobforest.metrics.scores import Metric
 from oobforest.runtime.threads import count_threads
 from oobforest.trees.traversal.permute import Changes, vote_changes
 from oobforest.trees.traversal.votes import Votes
@@ -47,18 +47,15 @@ def perturb(
     if isinstance(ensemble, Forest) and isinstance(rows, Ranks):
 
         def finish(changes: Changes) -> Result:
-            after = Votes(
-                sums=votes.sums.take(changes.rows, axis=0) + changes.sums, sizes=votes.sizes[changes.rows]
-            )
-            if ensemble.target.classes is not None:  # rounding must not break a tie, or go below 0
-                after.sums = np.maximum(after.sums.round(10), 0)
+            sums = ensemble.task.tidy_sums(votes.sums.take(changes.rows, axis=0) + changes.sums)
+            after = Votes(sums=sums, sizes=votes.sizes[changes.rows])
             return reduce(changes.rows, changes.sets, ensemble.estimates(after))
 
         chosen, threads = [sets[number] for number in numbers], count_threads(ensemble.n_jobs)
         yield from vote_changes(
             ensemble.trees,
             rows,
-            evaluation.juries,
+            evaluation.mask,
             chosen,
             functools.partial(donors, numbers),
             threads,
@@ -71,7 +68,7 @@ def perturb(
         yield reduce(
             judged,
             np.full(len(judged), place),
-            ensemble.estimates(ensemble.poll(changed, evaluation.juries))[judged],
+            ensemble.estimates(ensemble.poll(changed, evaluation.mask))[judged],
         )
 
 

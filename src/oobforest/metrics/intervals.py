@@ -10,7 +10,7 @@ from scipy.special import stdtrit
 
 from oobforest.compiled.buffers import Array
 from oobforest.data.fingerprints import scramble
-from oobforest.metrics.scores import Metric, Observed
+from oobforest.metrics.base import Metric, Observed
 
 # Each row also trains the juries of the others, so losses are correlated and a plain standard error
 # is too small. `validation/intervals.py` measures the coverage that this factor gives.
@@ -77,7 +77,7 @@ def jackknife(statistic: Callable[[Array], float], units: Array, n_folds: int) -
 
 def score_error(metric: Metric, observed: Observed, estimates: Array, units: Array) -> Error:
     """The plain standard error of a score; for RMSE, of its square."""
-    if metric.loss is not None and metric.name != "r2":  # the variance that R² divides by is uncertain too
+    if metric.loss is not None and not metric.is_relative:  # the variance that R² divides by is uncertain too
         return error_of_mean(metric.losses(observed, estimates), observed.weights, units)
     n_folds = 100 if estimates.size < 10_000 else 30
     return jackknife(lambda rows: metric(observed.take(rows), estimates[rows]), units, n_folds)

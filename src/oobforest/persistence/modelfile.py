@@ -13,7 +13,7 @@ import numpy as np
 from oobforest.compiled.buffers import Array
 from oobforest.runtime.files import replacing
 
-VERSION = 1
+VERSION = 2
 SIGNATURE = b"oobforest model\n"
 _DIGEST_SIZE = hashlib.sha256().digest_size
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from oobforest.compiled.buffers import Array
+from oobforest.sampling.samplers import Sampler
 
 _TIMES = {kind.__name__: kind for kind in (datetime.datetime, datetime.date, datetime.time)}
 
@@ -23,6 +24,8 @@ def to_json(value: Any, arrays: dict[str, Array]) -> Any:
         return items if isinstance(value, list) else {"tuple": items}
     if isinstance(value, dict):
         return {"dict": [[to_json(key, arrays), to_json(item, arrays)] for key, item in value.items()]}
+    if isinstance(value, Sampler):
+        return {"Sampler": {name: to_json(item, arrays) for name, item in value.describe().items()}}
     if dataclasses.is_dataclass(value):
         return {
             type(value).__name__: {
@@ -55,12 +58,7 @@ def from_json(value: Any, arrays: dict[str, Array], records: dict[str, Any]) -> 
         return value
     ((kind, content),) = value.items()
     if kind in records:
-        return records[kind](
-            **{
-                name.replace("recipe", "sampling"): from_json(item, arrays, records)
-                for name, item in content.items()
-            }
-        )
+        return records[kind](**{name: from_json(item, arrays, records) for name, item in content.items()})
     if kind in _TIMES:
         return _TIMES[kind].fromisoformat(content)
     builders: dict[str, Any] = {

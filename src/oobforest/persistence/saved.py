@@ -9,47 +9,56 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from oobforest.compiled.buffers import Array
 from oobforest.data.schema import Schema
 from oobforest.ensemble.calibrator import Calibrator
-from oobforest.ensemble.conformal import Conformal
-from oobforest.ensemble.forest import Forest, unpack_forest
-from oobforest.ensemble.oob import Summary
+from oobforest.ensemble.conformal import ConformalSets, Misses, ScaledIntervals
+from oobforest.ensemble.fitted import Fitted
+from oobforest.ensemble.forest import Forest
+from oobforest.ensemble.oob import OutOfBag
+from oobforest.ensemble.summary import Summary
+from oobforest.persistence.migrations import read_version_1
 from oobforest.persistence.modelfile import read_model, write_model
 from oobforest.persistence.records import from_json, to_json
 from oobforest.sampling.bags import SamplingOptions
 from oobforest.sampling.design import Design
 from oobforest.sampling.samplers import rebuild_sampler
-from oobforest.tasks.base import Task
+from oobforest.tasks.classification import Classification
+from oobforest.tasks.regression import Regression
 
-# The fields of these records are part of the format: to change one, raise its version and migrate.
-_RECORDS = {"Target": Task, "Recipe": SamplingOptions} | {
-    kind.__name__: kind for kind in (Schema, Task, Summary, Design, SamplingOptions, Conformal, Calibrator)
-}
+# The fields of these records, of Forest and of Fitted are the format: to change one, raise its version.
+_KINDS = [
+    Calibrator,
+    Classification,
+    ConformalSets,
+    Design,
+    Misses,
+    Regression,
+    SamplingOptions,
+    ScaledIntervals,
+    Schema,
+    Summary,
+]
+_RECORDS = {kind.__name__: kind for kind in _KINDS} | {"Sampler": rebuild_sampler}
 
 
 class Saved(NamedTuple):
     kind: str  # the estimator's class
     parameters: dict[str, Any]
-    forest: Forest
-    notes: dict[str, Any] | None  # the command line's: how it read the training file
-    summary: Summary | None = None
-    fit: list[Any] | None = None  # of an ensemble: the rest of what `_settle` takes
-
-
-def _with_sampler(summary: Summary, sampler: Any) -> Summary:
-    return dataclasses.replace(summary, sampling=dataclasses.replace(summary.sampling, sampler=sampler))
+    fitted: Fitted
 
 
 def write_saved(saved: Saved, path: str | os.PathLike[str]) -> None:
-    parameters, summary = dict(saved.parameters), saved.summary
-    if parameters.get("sampler"):
-        parameters["sampler"] = parameters["sampler"].describe()
-    contents: dict[str, Any] = {"parameters": parameters, "notes": saved.notes}
-    if saved.fit is not None:
-        contents["summary"] = summary and _with_sampler(summary, summary.sampling.describe()["sampler"])
-        contents["fit"] = saved.fit
-    contents["forest"] = saved.forest.packed()
+    parameters, fitted = dict(saved.parameters), saved.fitted
+    if not isinstance(parameters["random_state"], int | np.integer):
+        parameters["random_state"] = None
+    if callable(parameters.get("oob_score")):
+        parameters["oob_score"] = True
+    contents = {field.name: getattr(fitted, field.name) for field in dataclasses.fields(fitted)}
+    contents |= {"parameters": parameters, "ensemble": fitted.ensemble.packed()}
+    contents["oob"] = None if fitted.oob is None else fitted.oob.summary
     arrays: dict[str, Array] = {}
     write_model(path, {"model": saved.kind, "contents": to_json(contents, arrays)}, arrays)
 
@@ -58,11 +67,9 @@ def write_saved(saved: Saved, path: str | os.PathLike[str]) -> None:
 def read_saved(path: str | os.PathLike[str]) -> Iterator[Saved]:
     """Whatever the caller then finds wrong with the contents is reported as damage."""
     with read_model(path) as (header, arrays):
-        contents = from_json(header["contents"], arrays, _RECORDS)
-        parameters, summary = contents["parameters"], contents.get("summary")
-        if parameters.get("sampler"):
-            parameters["sampler"] = rebuild_sampler(parameters["sampler"])
-        if summary and summary.sampling.sampler:
-            summary = _with_sampler(summary, rebuild_sampler(summary.sampling.sampler))
-        forest = unpack_forest(*contents["forest"])
-        yield Saved(header["model"], parameters, forest, contents["notes"], summary, contents.get("fit"))
+        read = read_version_1 if header["version"] == 1 else from_json
+        contents = read(header["contents"], arrays, _RECORDS)
+        parameters, summary = contents.pop("parameters"), contents.pop("oob")
+        forest = Forest.unpack(contents.pop("ensemble") | {"n_jobs": parameters.get("n_jobs")})
+        oob = None if summary is None else OutOfBag(forest, None, summary=summary)
+        yield Saved(header["model"], parameters, Fitted(ensemble=forest, oob=oob, **contents))

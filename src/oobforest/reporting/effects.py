@@ -33,9 +33,9 @@ def plot_dependence(oob: OutOfBag, column: int, target_name: str, ax: Any) -> bo
     rows = table.take(np.concatenate([np.tile(sample, len(chosen)), pool[known[firsts[chosen]]]]))
     rows = with_donated(rows, [column], size + np.append(np.repeat(points, len(sample)), points))
     means = ensemble.estimates(ensemble.poll(rows))[:size].reshape(len(chosen), len(sample), -1).mean(axis=1)
-    classes = ensemble.target.classes
+    classes = getattr(ensemble.task, "classes", None)
     channels = (
-        [means.shape[1] - 1] if ensemble.target.width == 1 else np.argsort(-np.ptp(means, axis=0))[:_CLASSES]
+        [means.shape[1] - 1] if ensemble.task.width == 1 else np.argsort(-np.ptp(means, axis=0))[:_CLASSES]
     )
     label = f"mean predicted {target_name}" if classes is None else "mean probability"
     labels: dict[str, Any] = {
@@ -46,7 +46,7 @@ def plot_dependence(oob: OutOfBag, column: int, target_name: str, ax: Any) -> bo
     for channel in sorted(channels):
         name = None if classes is None else " " + style.literal(classes[0][channel], 16)
         if kind == CATEGORY:
-            ax.plot(means[:, channel], points, "o", color=f"C{channel % ensemble.target.width}", label=name)
+            ax.plot(means[:, channel], points, "o", color=f"C{channel % ensemble.task.width}", label=name)
             ax.set_ylim(len(points) - 0.5, -0.5)
             ax.set_yticks(
                 points, [style.literal(schema.levels[column][int(level)], 20) for level in distinct[chosen]]
@@ -57,7 +57,7 @@ def plot_dependence(oob: OutOfBag, column: int, target_name: str, ax: Any) -> bo
                 distinct[chosen].astype("datetime64[s]") if kind == DATE else distinct[chosen],
                 means[:, channel],
                 ".-",
-                color=f"C{channel % ensemble.target.width}",
+                color=f"C{channel % ensemble.task.width}",
                 label=name,
             )
     if kind == DATE:

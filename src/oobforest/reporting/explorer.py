@@ -8,27 +8,28 @@ import numpy as np
 from oobforest.compiled.buffers import Array
 from oobforest.data.vectors import CATEGORY, DATE
 from oobforest.display.text import figure
-from oobforest.ensemble.jury import hear_each
+from oobforest.ensemble.jury import member_estimates
 from oobforest.ensemble.oob import OutOfBag
 from oobforest.inspection.related import dense
-from oobforest.metrics.scores import squared_loss
+from oobforest.metrics.lookup import smooth_loss
 from oobforest.sampling.draw import ASIDE, OUT_OF_BAG
+from oobforest.tasks.base import LABELS
 
 _WORST, _ROWS, _MEMBERS = 10, 150, 300
 
 
 def worst_rows(oob: OutOfBag) -> Array:
-    losses = squared_loss(oob.ensemble.target).losses(oob.observed, oob.judged)
+    losses = smooth_loss(oob.ensemble.task).losses(oob.observed, oob.judged)
     return np.flatnonzero(oob.covered)[np.argsort(-losses, stable=True)[:_WORST]]
 
 
 def _verdicts(oob: OutOfBag, rows: Array) -> list[list[str]]:
     """Each row's target and prediction, as text."""
-    target, estimates = oob.ensemble.target, oob.estimates[rows]
-    said = [figure(label) for label in target.predictions(estimates)]
-    if target.classes is not None:
+    task, estimates = oob.ensemble.task, oob.estimates[rows]
+    said = [figure(label) for label in task.predictions(estimates)]
+    if LABELS in task.offers:
         said = [f"{label} ({chance:.0%})" for label, chance in zip(said, estimates.max(axis=1), strict=True)]
-    actual = map(figure, target.decode(oob.training.y[rows]))
+    actual = map(figure, task.decode(oob.training.y[rows]))
     return [
         [own, guess if known else "no jury"]
         for own, guess, known in zip(actual, said, oob.covered[rows], strict=True)
@@ -62,16 +63,16 @@ def worst_table(
 
 def grid_of(oob: OutOfBag, numbers: Array) -> dict[str, Any]:
     """The worst rows and an even spread of the others, against the first members."""
-    training, target = oob.training, oob.ensemble.target
+    training, task = oob.training, oob.ensemble.task
     spread = training.bags.present[np.linspace(0, len(training.bags.present) - 1, _ROWS - _WORST).astype(int)]
     rows, members = np.union1d(worst_rows(oob), spread), np.arange(min(len(oob.ensemble), _MEMBERS))
     bags = np.array([training.bags.draw(range(member, member + 1))[0, rows] for member in members]).T
-    said = hear_each(oob.ensemble, members, training.table.take(rows), len(rows))
-    votes = said[:, :, 0].T if target.classes is None else said.argmax(axis=2).T
+    said = member_estimates(oob.ensemble, members, training.table.take(rows), len(rows))
+    votes = said[:, :, 0].T if LABELS not in task.offers else said.argmax(axis=2).T
     states = np.select([bags == OUT_OF_BAG, bags == ASIDE], ["j", "a"], "d")
     return {
         "members": len(oob.ensemble),
-        "classes": None if target.classes is None else [figure(label) for label in target.classes[0]],
+        "classes": None if LABELS not in task.offers else [figure(label) for label in task.classes[0]],
         "rows": [
             {
                 "number": int(numbers[row]),

@@ -28,6 +28,7 @@ from oobforest.inspection.ranking import Importance
 from oobforest.reporting.effects import plot_dependence
 from oobforest.reporting.explorer import grid_of, worst_table
 from oobforest.runtime.files import replacing
+from oobforest.tasks.base import LABELS
 
 _TOP_COLUMNS = 6
 
@@ -104,7 +105,7 @@ class Contents:
     def render(self) -> Report:
         oob, ranking = self.oob, self.importance
         top = ranking.order[:_TOP_COLUMNS].tolist() if oob.training.table.schema else []
-        kinds = ["residuals"] if oob.ensemble.target.classes is None else ["confusion", "reliability"]
+        kinds = ["residuals"] if LABELS not in oob.ensemble.task.offers else ["confusion", "reliability"]
         bars = 1.4 + 0.3 * min(len(ranking.names), 15)
         pictures = {
             "curve": _picture(oob.curve(self.verdict.metric).plot, 5.6, 3.4),

@@ -10,7 +10,7 @@ import numpy as np
 from oobforest.compiled.buffers import Array
 from oobforest.primitives.random import Random
 from oobforest.runtime.threads import slices
-from oobforest.sampling.blocks import as_series, choose_blocks, show_span
+from oobforest.sampling.blocks import choose_blocks, show_span
 from oobforest.sampling.design import Design
 from oobforest.sampling.draw import ASIDE, OUT_OF_BAG, Plan, draw_bags
 from oobforest.sampling.samplers import DRAWN_SHARE, Balanced, Blocks, Bootstrap, Fixed, Sampler, Subsample
@@ -19,13 +19,15 @@ from oobforest.tasks.base import Task
 
 @dataclass(frozen=True, eq=False)
 class SamplingOptions:
-    """An estimator's wishes for its bags."""
+    """The sampling parameters of a fit."""
 
     seed: int
     sampler: Sampler | None = None
     replace: bool = True  # scikit-learn's `bootstrap`
     size: float | None = None  # its `max_samples`
     class_weights: Any = None  # per channel
+    exact: bool = True  # whether a bag has just `size` draws under weights too; format version 1 lacked this
+    repeats: int = 1  # how many consecutive members share a bag
 
     def describe(self) -> dict[str, Any]:
         sampler = None if self.sampler is None else self.sampler.describe()
@@ -37,7 +39,7 @@ class SamplingOptions:
 
 
 class Bags:
-    """A recipe applied to some rows.
+    """The bags that some sampling options give on some rows.
 
     Attributes:
         split_weights: Weights that the bags do not account for, and that members must apply themselves.
@@ -49,7 +51,7 @@ class Bags:
         self,
         sampling: SamplingOptions,
         design: Design,
-        target: Task,
+        task: Task,
         y: Array,
         hash_rows: Callable[[], Array],
     ) -> None:
@@ -76,7 +78,7 @@ class Bags:
             self.split_weights = weights
             self.leaves_rows_out = self.draws is not None
         else:
-            self.plan = self._make_plan(target, y, weights, hash_rows)
+            self.plan = self._make_plan(task, y, weights, hash_rows)
             self.leaves_rows_out = self.plan.replace or self.plan.fraction < 1 or design.times is not None
 
     def draw(self, members: range) -> Array:
@@ -93,36 +95,40 @@ class Bags:
             bags[:, self.present] = 1
         else:
             for bag, member in zip(bags, members, strict=True):
-                bag[self.present] = np.bincount(self.draws[member], minlength=self.n_rows)[self.present]
+                bag[self.present] = np.bincount(
+                    self.draws[member // self.sampling.repeats], minlength=self.n_rows
+                )[self.present]
                 if not (bag > 0).any():
                     raise ValueError(f"Every row in draw {member} of Fixed has a weight of zero.")
                 if (groups := self.design.groups) is not None:
                     bag[(bag == OUT_OF_BAG) & np.isin(groups, groups[bag > 0])] = ASIDE
         return bags
 
-    def juries(self, n_members: int) -> Array:
-        return np.concatenate(
-            [pack_oob(self.draw(part)) for part in slices(n_members, 1 + 2**20 // self.n_rows)]
-        )
+    def out_of_bag(self, members: range) -> Array:
+        """Members by bytes: a bit for each row that is out of the member's bag."""
+        parts = slices(members.stop, 1 + 2**20 // self.n_rows, members.start)
+        return np.concatenate([pack_oob(self.draw(part)) for part in parts])
 
-    def _make_plan(
-        self, target: Task, y: Array, weights: Array | None, hash_rows: Callable[[], Array]
-    ) -> Plan:
+    def _make_plan(self, task: Task, y: Array, weights: Array | None, hash_rows: Callable[[], Array]) -> Plan:
         design, sampler = self.design, self.sampling.sampler
-        labels = y[:, 0].astype(np.int32) if target.classes is not None and target.outputs == 1 else None
+        labels = task.strata(y)
         if isinstance(sampler, Balanced) and labels is None:
             raise ValueError("Balanced() needs classes, and one column of them. Use another sampler.")
         if isinstance(sampler, Blocks) and design.times is None:
             raise ValueError("Blocks needs to know when each row happened. Pass time= to fit.")
         rows = self._order_rows(hash_rows, weights is not None or isinstance(sampler, Balanced))
         fraction, replace = self._choose_draw(labels is not None, len(rows))
-        stratified = not replace or design.groups is not None
+        # Strata would round a bag's size, and groups or blocks change it anyway.
+        exact = self.sampling.exact and self.sampling.size is not None and self.units is None
+        exact = exact and design.times is None
+        stratified = (not replace and not exact) or design.groups is not None
         units, starts = _number_units(
             None if design.groups is None else design.groups[rows],
             labels[rows] if labels is not None and stratified else np.zeros(len(rows), np.int32),
         )
         plan = Plan(
             seed=self.sampling.seed,
+            repeats=self.sampling.repeats,
             n_rows=self.n_rows,
             rows=rows[: 0 if rows is self.present and len(rows) == self.n_rows else None].astype(np.int32),
             units=units,
@@ -132,11 +138,16 @@ class Bags:
             grouped=design.groups is not None,
         )
         if design.times is not None:
-            self._add_blocks(plan, design.times, rows, as_series(y[rows], target.classes is not None))
+            self._add_blocks(plan, design.times, rows, task.series(y[rows]))
         if isinstance(sampler, Balanced) and labels is not None:
-            plan.classes, plan.n_classes = labels[rows], target.channels
-            plan.thinned = OUT_OF_BAG if self.units is None else ASIDE
-        if weights is not None:
+            plan.classes, plan.n_classes = labels[rows], len(task.stratum_names)
+            plan.surplus = OUT_OF_BAG if self.units is None else ASIDE
+        if weights is not None and exact and replace:
+            plan.weights, plan.size = weights[rows] / weights.max(), round(fraction * len(rows))
+            plan.fraction = max(fraction, 1.0)  # a small bag is still chosen from all rows off the jury
+        elif weights is not None and exact:
+            self.split_weights = weights
+        elif weights is not None:
             plan.chances, plan.copies = _in_proportion(weights[rows])
         return plan
 

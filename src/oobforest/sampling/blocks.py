@@ -60,14 +60,6 @@ def fading_lag(series: Array, longest: int) -> int:
     return min(int(faded[0]), longest) if len(faded) else longest
 
 
-def as_series(y: Array, classify: bool) -> Array:
-    """Columns whose autocorrelation stands for the target's: its outputs, or its commonest classes."""
-    if not classify:
-        return y[:, :5]
-    counts = np.bincount(y[:, 0].astype(np.intp))
-    return (y[:, :1] == np.argsort(-counts, stable=True)[:5]).astype(float)
-
-
 def choose_blocks(length: Any, gap: Any, times: Array, dated: bool, series: Array) -> tuple[float, float]:
     """The length and gap in the units of `times`, which ascend."""
     moments, firsts, sizes = np.unique(times, return_index=True, return_counts=True)

@@ -1,4 +1,4 @@
-"""Drawing bags. A bag has a count for each row: above 0 if drawn, JURY or ASIDE otherwise."""
+"""Drawing bags. A bag has a count for each row: above 0 if drawn, OUT_OF_BAG or ASIDE otherwise."""
 
 import math
 
@@ -20,6 +20,7 @@ class Plan(Struct):
     """Arrays follow `rows`. A stage whose arrays are empty is skipped."""
 
     seed: int
+    repeats: int
     n_rows: int
     rows: Ints  # those that are present, in the order in which they are drawn; empty for all, in order
     units: Ints  # of each row: its group or itself, numbered stratum after stratum
@@ -31,13 +32,16 @@ class Plan(Struct):
     times: Floats = _NO_FLOATS
     length: float = 0.0
     gap: float = 0.0
-    # Thinning classes to one size.
+    # Cutting classes down to one size, and what becomes of the rows that are cut.
     classes: Ints = _NO_INTS
     n_classes: int = 0
-    thinned: int = OUT_OF_BAG
+    surplus: int = OUT_OF_BAG
     # Drawing in proportion to weight.
     chances: Floats = _NO_FLOATS
     copies: Floats = _NO_FLOATS
+    # Or making just so many draws in proportion to weight.
+    weights: Floats = _NO_FLOATS
+    size: int = 0
 
 
 @kernel
@@ -45,7 +49,7 @@ def draw_bags(plan: Plan, first_member: int, source: Random, scratch: Ints, bags
     """False if some member's bag stayed empty."""
     n, tallies = len(plan.units), scratch[len(plan.rows) :]
     for member in range(len(bags) // plan.n_rows):
-        random.start(source, plan.seed, first_member + member, random.BAG_STREAM)
+        random.start(source, plan.seed, (first_member + member) // plan.repeats, random.BAG_STREAM)
         bag, drawn, attempts = bags[member * plan.n_rows :], False, 0
         counts = scratch[:n] if len(plan.rows) else bag[:n]
         while not drawn:
@@ -64,6 +68,8 @@ def draw_bags(plan: Plan, first_member: int, source: Random, scratch: Ints, bags
                 _balance(plan, source, counts, tallies)
             if len(plan.chances) > 0:
                 _weigh(plan, source, counts)
+            if len(plan.weights) > 0:
+                _draw_exactly(plan, source, counts)
             for i in range(len(plan.rows)):
                 bag[plan.rows[i]] = counts[i]
             for i in range(n):
@@ -129,7 +135,7 @@ def _balance(plan: Plan, source: Random, counts: Ints, scratch: Ints) -> None:
             kept = below(source, unseen[label]) < wanted[label]
             unseen[label] -= 1
             wanted[label] -= kept
-            counts[i] = 1 if kept else plan.thinned
+            counts[i] = 1 if kept else plan.surplus
 
 
 @inline
@@ -137,3 +143,17 @@ def _weigh(plan: Plan, source: Random, counts: Ints) -> None:
     for i in range(len(counts)):
         kept, copies = uniform(source) < plan.chances[i], int(counts[i] * plan.copies[i] + uniform(source))
         counts[i] = pick(counts[i] > 0, pick(kept, copies, ASIDE), counts[i])
+
+
+@inline
+def _draw_exactly(plan: Plan, source: Random, counts: Ints) -> None:
+    """Systematic sampling: lay the rows end to end by weight, and draw at even steps from a random start."""
+    total = 0.0
+    for i in range(len(counts)):
+        total += counts[i] * plan.weights[i]
+    start, passed, drawn = uniform(source), 0.0, 0
+    for i in range(len(counts)):
+        passed += counts[i] * plan.weights[i]
+        copies = min(int(start + plan.size * (passed / total)), plan.size) - drawn if total > 0 else 0
+        drawn += copies
+        counts[i] = pick(counts[i] > 0, pick(copies > 0, copies, ASIDE), counts[i])

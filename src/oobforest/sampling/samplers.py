@@ -83,11 +83,9 @@ class Fixed(Sampler):
         return f"Fixed(draws={reprlib.repr(self.draws)})"
 
 
-def rebuild_sampler(description: dict[str, Any]) -> Sampler:
-    kinds = {kind.__name__: kind for kind in (Bootstrap, Subsample, Balanced, Blocks, Fixed)}
-    return kinds[description["kind"]](
-        **{name: value for name, value in description.items() if name != "kind"}
-    )
+def rebuild_sampler(kind: str, **parameters: Any) -> Sampler:
+    """From the result of `describe`."""
+    return {own.__name__: own for own in (Bootstrap, Subsample, Balanced, Blocks, Fixed)}[kind](**parameters)
 
 
 def _plain(value: Any) -> Any:

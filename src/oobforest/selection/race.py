@@ -1,32 +1,24 @@
 """Racing candidates, and taking the luck out of the winner's score."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from oobforest.compiled.buffers import Array
+from oobforest.ensemble.builder import Runner
+from oobforest.metrics.base import Metric, Observed
 from oobforest.metrics.intervals import deal, error_of_mean, number_units
-from oobforest.metrics.scores import Metric, Observed, squared_loss
+from oobforest.metrics.lookup import smooth_loss
 
 _FIRST_ROUND = 20
-_SMOOTH = (
-    "brier",
-    "mse",
-    "rmse",
-    "r2",
-    "neg_brier_score",
-    "neg_mean_squared_error",
-    "neg_root_mean_squared_error",
-)
 
 
 @dataclass
 class Candidate:
     params: dict[str, Any]
     model: Any
-    oob: Any
+    fit: Any  # a Fit, until the candidate is dropped
     final_size: int
     size: int = 0
     score: float = np.nan
@@ -35,8 +27,8 @@ class Candidate:
 
 def _common_rows(candidates: list[Candidate]) -> tuple[Array, Observed, Array]:
     """The rows that every candidate covers, their truth, and their units."""
-    rows = np.flatnonzero(np.all([c.oob.covered for c in candidates], axis=0))
-    training = candidates[0].oob.training
+    rows = np.flatnonzero(np.all([c.fit.oob.covered for c in candidates], axis=0))
+    training = candidates[0].fit.training
     if len(rows) == 0:
         raise ValueError("No row has a jury under every candidate. Fit more members, or draw smaller bags.")
     units = number_units(None if training.bags.units is None else training.bags.units[rows], len(rows))
@@ -45,25 +37,23 @@ def _common_rows(candidates: list[Candidate]) -> tuple[Array, Observed, Array]:
 
 def _final_losses(candidate: Candidate, rows: Array, observed: Observed) -> Array:
     """Each row's squared loss, less what its small jury adds to that of the finished ensemble."""
-    oob = candidate.oob
+    oob = candidate.fit.oob
     handicap = oob.ensemble.spreads(oob.votes)[rows] * (1 / oob.votes.sizes[rows] - 1 / candidate.final_size)
-    return squared_loss(observed.target).losses(observed, oob.estimates[rows]) - handicap
+    return smooth_loss(observed.task).losses(observed, oob.estimates[rows]) - handicap
 
 
-def race(
-    candidates: list[Candidate], metric: Metric, client: Any, advance: Callable[[int], None]
-) -> list[Candidate]:
+def race(candidates: list[Candidate], metric: Metric, runner: Runner) -> list[Candidate]:
     """The candidates, best first. Those that were dropped no longer hold their members."""
     running, size = list(candidates), max(_FIRST_ROUND, max(c.final_size for c in candidates) // 16)
     while True:
         for c in running:
             if c.size < c.final_size:
                 c.size = c.final_size if 1.5 * size > c.final_size or len(running) == 1 else size
-                c.model._add_members(c.oob, c.size, client, advance)
-                c.score = c.oob.score(metric)
+                c.fit.grow(c.size, runner)
+                c.score = c.fit.oob.score(metric)
         rows, observed, units = _common_rows(running)
         losses = [_final_losses(c, rows, observed) for c in running]
-        smooth = metric.name in _SMOOTH
+        smooth = metric.is_squared
         standing = (
             [observed.mean(loss) for loss in losses] if smooth else [-metric.sign * c.score for c in running]
         )
@@ -74,9 +64,9 @@ def race(
         for place in order[1 if smooth else (len(order) + 1) // 2 :]:
             gaps, c = losses[place] - losses[order[0]], running[place]
             if observed.mean(gaps) > error_of_mean(gaps, observed.weights, units).margin(0.85):
-                advance(c.final_size - c.size)
-                c.oob = None
-        running, size = [c for c in running if c.oob is not None], 2 * size
+                runner.advance(c.final_size - c.size)
+                c.fit = None
+        running, size = [c for c in running if c.fit is not None], 2 * size
     for c in running:
         c.finished = True
     dropped = sorted(
@@ -90,7 +80,7 @@ def honest_score(finalists: list[Candidate], metric: Metric, seed: int) -> float
     rows, observed, units = _common_rows(finalists)
     if len(finalists) == 1 or units.max() == 0:
         return finalists[0].score
-    estimates, folds = [c.oob.estimates[rows] for c in finalists], deal(units, 500)
+    estimates, folds = [c.fit.oob.estimates[rows] for c in finalists], deal(units, 500)
     n_folds, random = folds.max() + 1, np.random.default_rng(seed)
     counts = random.multinomial(n_folds, np.full(n_folds, 1 / n_folds), 300 if metric.loss else 40)
     counts = counts[(counts == 0).any(axis=1)]

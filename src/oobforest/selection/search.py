@@ -15,10 +15,10 @@ from oobforest.display import style
 from oobforest.display.results import Result
 from oobforest.display.text import figure
 from oobforest.ensemble.oob import OutOfBag
-from oobforest.estimators.ensembles import NO_JURIES
+from oobforest.estimators.fitting import finish_fit, planned_sizes, read_data, runner_on, start_fit
 from oobforest.estimators.parameters import choose_seed
 from oobforest.estimators.unwrapping import require_ensemble
-from oobforest.metrics.scores import find_metric, squared_loss
+from oobforest.metrics.lookup import find_metric, smooth_loss
 from oobforest.runtime.progress import progress
 from oobforest.selection.race import Candidate, honest_score, race
 
@@ -122,25 +122,24 @@ class OOBSearch(MetaEstimatorMixin, BaseEstimator):
         seed, tables, candidates = choose_seed(self.random_state if own_state is None else own_state), {}, []
         for params in self._settings(seed):
             model = clone(self.estimator).set_params(**clone(params, safe=False))
-            model._check()
-            reading = repr(params.get("categorical_features"))  # nothing else changes the ranks
+            # No other parameter changes how the table is read.
+            reading = repr([params.get(name) for name in ("categorical_features", "monotonic_cst")])
             if reading not in tables:
-                tables[reading] = model._read(X, y, sample_weight, groups, time)
-            oob = model._open(
-                *tables[reading], choose_seed(model.random_state) if "random_state" in params else seed
-            )
-            if not oob.training.bags.leaves_rows_out:
-                raise ValueError(f"OOBSearch needs out-of-bag rows, but with {params} {NO_JURIES}.")
-            candidates.append(Candidate(params, model, oob, model._planned_sizes(oob)[0]))
-        target = oob.ensemble.target
-        metric = find_metric(squared_loss(target) if self.metric is None else self.metric, target)
+                tables[reading] = read_data(model, X, y, sample_weight, groups, time)
+            own_seed = choose_seed(model.random_state) if "random_state" in params else seed
+            fit = start_fit(model, tables[reading], own_seed)
+            if fit.why_no_oob:
+                raise ValueError(f"OOBSearch needs out-of-bag rows, but with {params} {fit.why_no_oob}.")
+            candidates.append(Candidate(params, model, fit, planned_sizes(model, fit)[0]))
+        task = fit.training.task
+        metric = find_metric(smooth_loss(task) if self.metric is None else self.metric, task)
         with progress(
             "Tuning", sum(c.final_size for c in candidates), self.verbose > 0 or self.estimator.verbose > 0
         ) as advance:
-            ranked = race(candidates, metric, client, advance)
+            ranked = race(candidates, metric, runner_on(client, advance))
         best = ranked[0]
         score, honest = best.score, honest_score([c for c in ranked if c.finished], metric, seed)
-        self.best_params_, self.best_estimator_ = best.params, best.model._complete(best.oob, client)
+        self.best_params_, self.best_estimator_ = best.params, finish_fit(best.model, best.fit, client)
         self.best_score_ = self.best_estimator_.oob_.score(metric)
         self.honest_score_ = honest + self.best_score_ - score  # "auto" may have added members since
         figures = zip(*((c.score, c.size, c.finished) for c in ranked), strict=True)

@@ -1,67 +1,113 @@
-"""Targets as kernels read them, and votes as users read them."""
+"""A task: everything that differs between forests for classes, for numbers and for other targets."""
 
-import warnings
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar, Self
 
 import numpy as np
-from scipy import sparse
 
-from oobforest.compiled.buffers import Array, Floats
-from oobforest.compiled.structs import Struct
-from oobforest.data import limits
-from oobforest.data.errors import listing
-from oobforest.data.frames import column_of, is_frame, labels_of, take_rows
-from oobforest.data.vectors import CATEGORY, NUMERIC, read_complete, sort_levels
+from oobforest.compiled.buffers import Array
+from oobforest.tasks.response import SQUARED, Response
 
+# What a task's estimates offer, and what a metric or a plot needs of them.
+NUMBERS, LABELS, RANKS, PROBABILITIES = "numbers", "labels", "ranks", "probabilities"
 
-class Response(Struct):
-    values: Floats  # rows by outputs: numbers, or each class's channel
-    outputs: int
-    classes: int  # over all outputs; 0 for numbers
-    width: int
+SERIES = 5  # columns whose autocorrelation chooses the blocks of time
 
 
 @dataclass(frozen=True, eq=False)
-class Task:
-    """A row's *estimate* has a channel for each output, or for each class of each output."""
+class Task(ABC):
+    """The defaults suit a target of numbers whose mean is predicted.
+
+    Three forms of a row are used. Its `y` is the user's target as floats. A tree's *vote* is its leaf's
+    `width` numbers. Its *estimate* has `channels` numbers, and follows from the mean of the votes.
+    """
 
     outputs: int
-    classes: list[Array] | None = None  # per output
+
+    name: ClassVar[str]
+    offers: ClassVar[frozenset[str]] = frozenset({NUMBERS})
+    criteria: ClassVar[dict[str, int]] = {"squared_error": SQUARED}  # the first is the default
+    default_metric: ClassVar[Any] = "r2"  # a name or a Metric
+    smooth_loss: ClassVar[Any] = "mse"  # a mean of squared errors, in which small differences show
+
+    # Reading y.
 
     @classmethod
-    def learn(cls, y: Any, n_rows: int, classify: bool) -> tuple["Task", Array]:
-        """The kind of a training target, and its values as rows by outputs."""
-        columns = _columns(y)
-        if not classify:
-            return cls(len(columns)), np.column_stack(
-                [_numbers(column, name, n_rows) for name, column in columns]
-            )
-        classes, codes = zip(*(_labels(column, name, n_rows) for name, column in columns), strict=True)
-        target = cls(len(columns), list(classes))
-        limits.check_classes(target.channels)
-        return target, np.column_stack(codes) + target.starts[:-1]
+    @abstractmethod
+    def learn(cls, y: Any, n_rows: int) -> tuple[Self, Array]:
+        """The task of a training target, and its values as a matrix with a row for each row of X."""
 
     def encode(self, y: Any, n_rows: int) -> Array:
-        """Another target of this kind."""
-        other, values = Task.learn(y, n_rows, self.classes is not None)
+        """The values of a later target."""
+        other, values = self.learn(y, n_rows)
+        self._check_outputs(other)
+        return values
+
+    def _check_outputs(self, other: "Task") -> None:
         if other.outputs != self.outputs:
             raise ValueError(f"y has {other.outputs} columns, but the model was fitted on {self.outputs}.")
-        if self.classes is None or other.classes is None:
-            return values
-        channels = []
-        for known, given, start in zip(self.classes, other.classes, self.starts, strict=False):
-            places = {label: start + place for place, label in enumerate(known.tolist())}
-            if new := [label for label in given.tolist() if label not in places]:
-                raise ValueError(f"y holds classes that the model never saw: {listing(new)}.")
-            channels += [places[label] for label in given.tolist()]
-        return np.array(channels, float)[values.astype(np.intp)]
+
+    def decode(self, y: Array) -> Array:
+        """Values as the user gave them."""
+        return y[:, 0] if y.shape[1] == 1 else y
+
+    @classmethod
+    def merge(cls, tasks: list[Self]) -> Self:
+        """The task of a whole table, from those of its pieces."""
+        return tasks[0]
+
+    def channels_in(self, whole: Self) -> Array:
+        """Where a piece's channels are among those of the merged task."""
+        return np.arange(self.channels)
+
+    def matches(self, other: "Task") -> bool:
+        return type(self) is type(other) and self.outputs == other.outputs
+
+    # Drawing bags.
+
+    def strata(self, y: Array) -> Array | None:
+        """Each row's stratum, counted from 0, if bags should hold the same share of each."""
+        return None
+
+    @property
+    def stratum_names(self) -> list[Any]:
+        return []
+
+    def series(self, y: Array) -> Array:
+        """Columns whose autocorrelation stands for the target's."""
+        return self.ideal(y)[:, :SERIES]
+
+    # Growing.
+
+    def read_criterion(self, criterion: str, y: Array) -> int:
+        return self.criteria[criterion]
+
+    def response(self, y: Array) -> Response:
+        return Response.of_numbers(y)
+
+    def ideal_response(self, y: Array) -> Response:
+        """The values whose mean a leaf estimates, against which debiased importance checks the splits."""
+        return Response.of_numbers(self.ideal(y))
+
+    def member_target(self, y: Array) -> Array:
+        """What bagging fits another library's estimator on."""
+        return self.decode(y)
+
+    def prepare_member(self, estimator: Any, y: Array) -> Any:
+        """The estimator to fit on a bag with these targets."""
+        return estimator
+
+    def member_votes(self, estimator: Any, rows: Any, hard: bool, **params: Any) -> Array:
+        return np.asarray(estimator.predict(rows, **params), float).reshape(-1, self.width)
+
+    # Estimates.
 
     @cached_property
     def starts(self) -> Array:
         """Each output's first channel, and the end of the last."""
-        return np.cumsum([0, *([1] * self.outputs if self.classes is None else map(len, self.classes))])
+        return np.arange(self.outputs + 1)
 
     @cached_property
     def channels(self) -> int:
@@ -69,132 +115,59 @@ class Task:
 
     @cached_property
     def width(self) -> int:
-        """Channels in a vote. Of two classes, only the second needs one."""
-        return 1 if self.classes is not None and self.outputs == 1 and self.channels <= 2 else self.channels
-
-    def matches(self, other: "Task") -> bool:
-        labels = [[classes.tolist() for classes in target.classes or []] for target in (self, other)]
-        return self.outputs == other.outputs and labels[0] == labels[1]
-
-    def response(self, values: Array) -> Response:
-        classes = 0 if self.classes is None else self.channels
-        return Response(
-            values=np.ascontiguousarray(values, float),
-            outputs=self.outputs,
-            classes=classes,
-            width=self.width,
-        )
+        return self.channels
 
     def estimates(self, means: Array) -> Array:
         """From the mean of some votes."""
-        if self.classes is None or self.width > 1:
-            return means
-        estimates = np.empty((len(means), self.channels))
-        estimates[:, 1:] = means
-        np.subtract(1, means, out=estimates[:, :1])
-        return estimates
+        return means
+
+    def tidy_sums(self, sums: Array) -> Array:
+        """Sums of votes from which some were subtracted, without the rounding error that would matter."""
+        return sums
 
     def split(self, estimates: Array) -> list[Array]:
+        """Each output's channels."""
         return [estimates] if self.outputs == 1 else np.split(estimates, self.starts[1:-1], axis=1)
 
-    def likeliest(self, estimates: Array) -> Array:
-        """Rows by outputs: the channel of the likeliest class."""
-        if self.outputs == 1:
-            return _argmax(estimates)[:, None]
-        return np.column_stack([part.argmax(axis=1) for part in self.split(estimates)]) + self.starts[:-1]
-
-    def probabilities(self, estimates: Array) -> Any:
-        return estimates if self.outputs == 1 else self.split(estimates)
-
     def predictions(self, estimates: Array) -> Array:
-        if self.classes is not None and self.outputs == 1:
-            return self.classes[0].take(_argmax(estimates))
-        return self.decode(estimates if self.classes is None else self.likeliest(estimates))
+        """What `predict` returns. An estimate of NaN, as of a row with no jury, gives NaN or None."""
+        return self.decode(estimates)
 
-    def decode(self, values: Array) -> Array:
-        """Rows by outputs, as the user gave them."""
-        if self.classes is not None:
-            same = len({classes.dtype.kind for classes in self.classes}) == 1
-            values = np.concatenate(self.classes, dtype=None if same else object)[values.astype(np.intp)]
-        return values[:, 0] if self.outputs == 1 else values
+    def columns(self, estimates: Array) -> dict[str, Array]:
+        """Predictions as the columns of a frame."""
+        return numbered("prediction", self.predictions(estimates))
 
+    def target_columns(self, y: Array) -> dict[str, Array]:
+        return numbered("actual", self.decode(y))
 
-def _argmax(estimates: Array) -> Array:
-    """NumPy's own is slow on rows of two."""
-    return (
-        (estimates[:, 1] > estimates[:, 0]).view(np.int8)
-        if estimates.shape[1] == 2
-        else estimates.argmax(axis=1)
-    )
+    # Scoring.
 
+    def ideal(self, y: Array) -> Array:
+        """The estimates of a model that is always right."""
+        return y
 
-def _columns(y: Any) -> list[tuple[str, Any]]:
-    if y is None:
-        raise ValueError("This estimator requires y to be passed, but the target y is None.")
-    if sparse.issparse(y):
-        raise ValueError("A sparse y is not supported. Pass y.toarray().")
-    if not hasattr(y, "shape"):
-        array = np.asarray(y)
-        y = (
-            np.asarray(y, object)
-            if array.dtype.kind == "U" and not all(isinstance(label, str) for label in y)
-            else array
-        )
-    if len(y.shape) == 1:
-        name = getattr(y, "name", None)
-        return [(f"The target y ({name!r})" if name else "The target y", y)]
-    if len(y.shape) != 2 or y.shape[1] == 0:
-        raise ValueError(f"y must have one or more columns, but its shape is {y.shape}.")
-    if y.shape[1] == 1:
-        from sklearn.exceptions import DataConversionWarning
+    def centre(self, y: Array) -> float:
+        """Votes are measured from this before they are squared, which keeps their precision."""
+        return float(self.ideal(y).mean())
 
-        message = (
-            "A column-vector y was passed when a 1d array was expected. "
-            "Change the shape of y to (n_samples,)."
-        )
-        warnings.warn(message, DataConversionWarning, stacklevel=6)
-    labels = labels_of(y) if is_frame(y) else range(y.shape[1])
-    return [
-        (f"Column {label!r} of the target y", column_of(y if is_frame(y) else np.asarray(y), label))
-        for label in labels
-    ]
+    def baseline(self, y: Array, weights: Array) -> Array:
+        """The one estimate of a model that knows no features."""
+        return weighted_mean(self.ideal(y), weights)
+
+    def guesses(self, y: Array, weights: Array) -> Array:
+        """The constant estimates among which, by any metric, the best is likely to be."""
+        return self.baseline(y, weights)[None, :]
+
+    def describe_guess(self, estimate: Array) -> str:
+        return "always saying the mean"
 
 
-def _numbers(column: Any, name: str, n_rows: int) -> Array:
-    vector = read_complete(column, name, n_rows)
-    if vector.kind != NUMERIC:
-        held = (
-            f"labels such as {vector.levels[0]!r}. Use a classifier"
-            if vector.kind == CATEGORY
-            else "dates. Convert them"
-        )
-        raise ValueError(f"A regressor needs numbers. {name} holds {held}.")
-    if np.abs(vector.values).max() > limits.LARGEST_TARGET:
-        raise ValueError(f"{name} holds numbers beyond ±{limits.LARGEST_TARGET:g}. Scale it down.")
-    if 0 < np.ptp(vector.values) < 1 / limits.LARGEST_TARGET:
-        raise ValueError(f"{name} varies by less than {1 / limits.LARGEST_TARGET:g}. Scale it up.")
-    return vector.values
+def weighted_mean(values: Array, weights: Array) -> Any:
+    # Not a matrix product, whose sum would depend on the number of threads.
+    return np.einsum("i,i...->...", weights, values) / weights.sum()
 
 
-def _labels(column: Any, name: str, n_rows: int) -> tuple[Array, Array]:
-    """The classes, with the type that they were given in, and each row's position among them."""
-    vector = read_complete(column, name, n_rows, as_category=True)
-    for level in vector.levels:
-        if isinstance(level, float) and not level.is_integer():
-            raise ValueError(
-                "Unknown label type: continuous. "
-                f"{name} holds numbers such as {level!r}, which are not classes. Use a regressor."
-            )
-    if n_rows > 20 and len(vector.levels) > n_rows / 2:
-        warnings.warn(
-            f"{name} has {len(vector.levels):,} classes in {n_rows:,} rows. "
-            "If it is a quantity, use a regressor.",
-            stacklevel=6,
-        )
-    codes = vector.positions_in({level: place for place, level in enumerate(sort_levels(vector.levels))})
-    examples = np.empty(len(vector.levels), np.intp)
-    examples[codes.astype(np.intp)] = np.arange(n_rows)
-    classes = np.asarray(take_rows(column, examples))
-    if classes.dtype == object and not any(isinstance(label, str) for label in classes):
-        classes = np.array(classes.tolist())
-    return classes, codes
+def numbered(name: str, values: Array) -> dict[str, Array]:
+    if values.ndim == 1:
+        return {name: values}
+    return {f"{name}_{output}": column for output, column in enumerate(values.T)}

@@ -27,11 +27,11 @@ class TreeStructure:
     A split on a category has a NaN threshold: see `levels_left`.
     """
 
-    def __init__(self, tree: Trees, target: Task) -> None:
-        self._tree, self._target, self._splits = tree, target, tree.nodes["left"] > 0
+    def __init__(self, tree: Trees, task: Task) -> None:
+        self._tree, self._task, self._splits = tree, task, tree.nodes["left"] > 0
         self.node_count, self.n_leaves = len(tree.nodes), len(tree.gains) + 1
-        self.n_features, self.n_outputs = len(tree.layout.levels), target.outputs
-        self.n_classes = _frozen(np.diff(target.starts))
+        self.n_features, self.n_outputs = len(tree.layout.levels), task.outputs
+        self.n_classes = _frozen(np.diff(task.starts))
         self.max_n_classes = int(self.n_classes.max())
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -114,12 +114,12 @@ class TreeStructure:
         means = sums[:, 1:-1] / sums[:, :1]
         if self._tree.width == 1:  # to the last bit
             means[~self._splits, 0] = self._tree.nodes["cut"][~self._splits].view(np.float64)
-        return _frozen(self._target.estimates(means))
+        return _frozen(self._task.estimates(means))
 
     @cached_property
     def value(self) -> Array:
         value = np.zeros((self.node_count, self.n_outputs, self.max_n_classes))
-        for output, part in enumerate(self._target.split(self.estimates)):
+        for output, part in enumerate(self._task.split(self.estimates)):
             value[:, output, : part.shape[1]] = part
         return _frozen(value)
 

@@ -1,22 +1,10 @@
-"""From drafts to a finished tree: pruning, the order of the nodes, and the values of the leaves."""
+"""From drafts to a finished tree: pruning, and the order of the nodes."""
 
-from oobforest.compiled.bits import float_to_bits, pick
+from oobforest.compiled.bits import pick
 from oobforest.compiled.kernels import inline, step
-from oobforest.trees.nodes import COUNT_BITS, Leaves, Trees
-from oobforest.trees.splitting.node_stats import describe
+from oobforest.trees.growing.leaves import summarize_leaves
+from oobforest.trees.nodes import Leaves, Trees
 from oobforest.trees.splitting.state import Grower
-
-_NEEDS_ENTRIES = -1
-
-
-@inline
-def leaf_value(g: Grower) -> int:
-    """What the described node would hold as a leaf."""
-    if g.response.width == 1:
-        return float_to_bits(g.node.value + 0.0)  # the bits of -0.0 would let a walk leave the leaf
-    if g.node.mixed or g.response.outputs > 1:
-        return _NEEDS_ENTRIES
-    return int(g.node.centre) << COUNT_BITS | 1
 
 
 @step
@@ -38,29 +26,12 @@ def finish(g: Grower, out: Trees, all_leaves: Leaves, tree: int) -> None:
         leaf.weight, leaf.rows, leaf.impurity = draft.weight, draft.stop - draft.start, draft.impurity
         n_splits += split
     out.roots[tree + 1] = root + size
-    out.entry_starts[tree + 1] = out.entry_starts[tree] + (
-        _add_entries(g, out, tree, reordered) if out.width > 1 else 0
-    )
+    pending = out.width > 1 or g.response.summarize != 0
+    n_entries = summarize_leaves(g, out, tree, reordered) if pending else 0
+    out.entry_starts[tree + 1] = out.entry_starts[tree] + n_entries
     orders = g.levels.orders
     for i in range(len(orders)):
         out.orders[tree * len(orders) + i] = orders[i]
-
-
-@inline
-def _add_entries(g: Grower, out: Trees, tree: int, reordered: bool) -> int:
-    channels, amounts = out.channels[out.entry_starts[tree] :], out.amounts[out.entry_starts[tree] :]
-    nodes, used = out.nodes[out.roots[tree] : out.roots[tree + 1]], g.response.classes
-    for channel in range(used):
-        channels[channel], amounts[channel] = channel, 1.0
-    for i in range(len(nodes)):
-        if (nodes[i].cut == _NEEDS_ENTRIES) & (nodes[i].left == 0):
-            draft = g.drafts[g.sources[i] if reordered else i]
-            describe(g, draft.start, draft.stop)
-            nodes[i].cut = used << COUNT_BITS | g.node.n_slots
-            for slot in range(g.node.n_slots):
-                channels[used], amounts[used] = g.node.channels[slot], g.node.values[slot]
-                used += 1
-    return used
 
 
 @inline

@@ -5,9 +5,11 @@ import math
 from oobforest.compiled.buffers import Ints
 from oobforest.compiled.kernels import inline, kernel, step
 from oobforest.primitives import random
-from oobforest.trees.growing.finish import finish, leaf_value
+from oobforest.trees.growing.finish import finish
 from oobforest.trees.growing.frontier import pop, push
-from oobforest.trees.growing.partition import part_rows
+from oobforest.trees.growing.leaves import leaf_value
+from oobforest.trees.growing.partition import partition
+from oobforest.trees.growing.relabel import relabel
 from oobforest.trees.growing.thresholds import threshold
 from oobforest.trees.nodes import ROUTE_BITS, Leaves, Trees
 from oobforest.trees.splitting.categories import order_many_levels
@@ -24,9 +26,7 @@ def grow(g: Grower, bags: Ints, first_member: int, out: Trees, leaves: Leaves) -
         random.start(g.random, g.options.seed, first_member + tree, random.SPLIT_STREAM)
         size = _fill(g, bags[tree * n : (tree + 1) * n])
         if len(g.layout.ordered):
-            describe(g, 0, size)
-            for i in range(len(g.layout.ordered)):
-                order_many_levels(g, g.layout.ordered[i])
+            _order_levels(g, size)
         g.n_drafts, g.n_frontier = 1, 0
         _bound(g, 0, -math.inf, math.inf)
         _open(g, 0, 0, size, 0)
@@ -53,9 +53,21 @@ def _fill(g: Grower, counts: Ints) -> int:
 
 
 @step
+def _order_levels(g: Grower, size: int) -> None:
+    relabel(g, 0, size)
+    describe(g, 0, size)
+    for i in range(len(g.levels.orders)):
+        g.levels.orders[i] = 0
+    if g.node.mixed:  # a pure root is never split, and its classes are not counted
+        for i in range(len(g.layout.ordered)):
+            order_many_levels(g, g.layout.ordered[i])
+
+
+@step
 def _open(g: Grower, index: int, start: int, stop: int, depth: int) -> None:
-    """Draft a node as a leaf. If it can be split, part its rows and put it on the frontier."""
+    """Draft a node as a leaf. If it can be split, partition its rows and put it on the frontier."""
     node, options, draft = g.node, g.options, g.drafts[index]
+    relabel(g, start, stop)
     describe(g, start, stop)
     if len(options.directions):
         node.floor, node.ceiling = g.bounds[2 * index], g.bounds[2 * index + 1]
@@ -64,13 +76,13 @@ def _open(g: Grower, index: int, start: int, stop: int, depth: int) -> None:
     draft.weight, draft.impurity, draft.value = node.weight, node.loss / node.weight, leaf_value(g)
     if not node.mixed or node.size < options.min_split_rows or depth >= options.max_depth:
         return
-    # The second bound is more than rounding can leave on an empty side.
-    node.min_weight = max(g.min_leaf_weight, node.weight * node.size * 2.0**-52)
+    # The second bound is more than rounding can leave on an empty side, and the third keeps it above 0.
+    node.min_weight = max(g.min_leaf_weight, node.weight * node.size * 2.0**-52, 5e-324)
     if node.weight < 2 * node.min_weight or not find_split(g):
         return
     if g.best.gain + TIE * node.loss >= options.min_gain * g.bag_weight or options.min_gain == 0:
-        part_rows(g, index)
-        if start < draft.middle < stop:
+        partition(g, index)
+        if start < draft.middle < stop:  # whatever rounding did to the gains, no child is empty
             push(g, index)
 
 

@@ -12,7 +12,7 @@ from oobforest.data.ranks import Ranks
 from oobforest.runtime.growing_array import GrowingArray
 from oobforest.runtime.scratch import scratch
 from oobforest.runtime.threads import in_order, slices, with_scratch
-from oobforest.tasks.base import Response
+from oobforest.tasks.response import Response
 from oobforest.trees.growing.grower import grow
 from oobforest.trees.nodes import LEAF, NODE, Layout, Trees, narrowed
 from oobforest.trees.splitting.state import Grower, TreeOptions, new_grower
@@ -25,14 +25,15 @@ _JOINED = ("nodes", "channels", "amounts", "orders", "gains")
 
 def _room(layout: Layout, response: Response, n_trees: int, bag_rows: int) -> tuple[Trees, Array]:
     """Space for the trees and leaves of bags that hold this many distinct rows between them."""
-    entries = 0 if response.width == 1 else bag_rows * response.outputs + n_trees * response.classes
+    per_row = response.leaf_width if response.summarize else response.outputs
+    entries = 0 if response.leaf_width == 1 else bag_rows * per_row + n_trees * response.classes
     trees = Trees(
         layout=layout,
-        width=response.width,
+        width=response.leaf_width,
         nodes=scratch(2 * bag_rows, dtype=NODE),
         roots=np.zeros(n_trees + 1, np.int64),
-        channels=np.empty(entries, np.int32),
-        amounts=np.empty(entries),
+        channels=scratch(entries, dtype=np.int32),
+        amounts=scratch(entries),
         entry_starts=np.zeros(n_trees + 1, np.int64),
         orders=np.empty(n_trees * layout.order_starts[-1], np.int32),
         gains=scratch(bag_rows),
@@ -43,7 +44,7 @@ def _room(layout: Layout, response: Response, n_trees: int, bag_rows: int) -> tu
 
 def grow_trees(
     ranks: Ranks,
-    response: Response,
+    make_response: Callable[[], Response],
     options: TreeOptions,
     draw: Callable[[range], Array],
     members: range,
@@ -65,7 +66,7 @@ def grow_trees(
         except Empty:
             room = None
         if room is None or len(room[1]) < bag_rows:
-            room = _room(layout, response, per_task, bag_rows + bag_rows // 8)
+            room = _room(layout, grower.response, per_task, bag_rows + bag_rows // 8)
         trees, leaves = room
         grow(grower, bags, task.start, trees, leaves)
         filled = leaves[: (trees.roots[len(task)] + len(task)) // 2]
@@ -78,7 +79,7 @@ def grow_trees(
     tasks = slices(members.stop, -(-len(members) // n_tasks), members.start)
     cancel = (lambda: stop.fill(1)) if ranks.n_rows * options.max_features > 2**16 else None
     threads = min(threads, len(tasks))
-    work = with_scratch(grow_some, lambda: new_grower(ranks, layout, response, options, stop), threads)
+    work = with_scratch(grow_some, lambda: new_grower(ranks, layout, make_response(), options, stop), threads)
     for task, room in zip(tasks, in_order(work, tasks, threads, cancel), strict=True):
         yield room[0].part(range(len(task)))
         spare.put(room)

@@ -1,4 +1,4 @@
-"""Carrying out a split: parting the node's rows, and recording where each kind of value went."""
+"""Carrying out a split: partitioning the node's rows, and recording where each kind of value went."""
 
 from numba import int32, uint32
 
@@ -15,7 +15,7 @@ from oobforest.trees.splitting.state import ABSENT, UNSIGNED, Grower
 
 
 @inline
-def part_rows(g: Grower, index: int) -> None:
+def partition(g: Grower, index: int) -> None:
     best, draft, keys = g.best, g.drafts[index], shelf(g, g.best.shelf)
     cut, mask = best.cut, -1 if best.missing_left else UNSIGNED
     below, above, any_missing = _neighbours(keys, cut)

@@ -12,7 +12,8 @@ from oobforest.compiled.simd import (
     store,
     where,
 )
-from oobforest.trees.splitting.state import MAX_CUTS, SQUARED, Grower
+from oobforest.tasks.response import SQUARED
+from oobforest.trees.splitting.state import MAX_CUTS, Grower
 
 FORBIDDEN = -1.0
 

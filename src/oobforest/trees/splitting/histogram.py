@@ -4,9 +4,10 @@ from oobforest.compiled.bits import bit_count, shift_right, wrapping_multiply
 from oobforest.compiled.buffers import Ints, as_longs
 from oobforest.compiled.kernels import inline, step
 from oobforest.compiled.simd import LANES, load, load_pair, smaller, spread, store, total, where
+from oobforest.tasks.response import ABSOLUTE
 from oobforest.trees.splitting.binning import bin_of, last_bin, lay_bins, note_bins
 from oobforest.trees.splitting.gains import slot_gain
-from oobforest.trees.splitting.state import ABSENT, ABSOLUTE, BINS, MAX_CUTS, Grower
+from oobforest.trees.splitting.state import ABSENT, BINS, MAX_CUTS, Grower
 
 _EACH_BYTE = 0x0101010101010101
 _GATHER_BYTES = 0x0102040810204080  # a product with it has eight 0/1 bytes as its top eight bits

@@ -7,7 +7,8 @@ from oobforest.compiled.kernels import inline, step
 from oobforest.compiled.simd import LANES, firsts_of_pairs, load, spread, store, where
 from oobforest.compiled.simd import total as add_lanes
 from oobforest.primitives.sorting import sort_positions
-from oobforest.trees.splitting.state import ABSOLUTE, DEVIANCE, SQUARED, Grower
+from oobforest.tasks.response import ABSOLUTE, DEVIANCE, SQUARED
+from oobforest.trees.splitting.state import Grower
 
 _PAIRS = LANES // 2
 
@@ -30,7 +31,7 @@ def describe(g: Grower, start: int, stop: int) -> None:
     node.start, node.size, node.weight, node.mixed = start, len(rows), weight, mixed
     node.centre, node.sum, node.value = centre, total, centre + total / weight
     factor = 2.0 if response.classes else 1.0  # Gini impurity is twice the variance of an indicator
-    node.loss, node.scale = factor * (squares - total * total / weight), factor / weight
+    node.loss, node.scale = factor * max(squares - total * total / weight, 0.0), factor / weight
     node.paired = response.width == 1 and g.options.criterion == SQUARED
     if not node.paired and (mixed or response.outputs > 1):
         if response.classes:
@@ -117,7 +118,7 @@ def _close_slots(g: Grower, n_slots: int, loss: float) -> None:
     node = g.node
     for slot in range(n_slots, n_slots + LANES):
         node.totals[slot] = 0.0
-    node.n_slots, node.loss = n_slots, loss / g.response.outputs
+    node.n_slots, node.loss = n_slots, max(loss, 0.0) / g.response.outputs  # rounding can go below 0
     node.scale = 1 / (node.weight * g.response.outputs)
 
 

@@ -23,6 +23,7 @@ from oobforest.data.keys import key_number, number_key
 from oobforest.data.ranks import column_ranks, rank_at
 from oobforest.primitives.random import draw_next, uniform
 from oobforest.primitives.sorting import bisect
+from oobforest.tasks.response import ABSOLUTE
 from oobforest.trees.nodes import FEW_LEVELS
 from oobforest.trees.splitting.binning import last_key
 from oobforest.trees.splitting.categories import order_few_levels
@@ -30,7 +31,7 @@ from oobforest.trees.splitting.gains import FORBIDDEN, rate_cuts
 from oobforest.trees.splitting.gather import expand, gather, gather_stored, shelf, shelf_of
 from oobforest.trees.splitting.histogram import fill_histogram
 from oobforest.trees.splitting.small_nodes import read_lanes, shelve_lane, sweep
-from oobforest.trees.splitting.state import ABSENT, ABSOLUTE, BATCH, MAX_CUTS, UNSIGNED, Grower
+from oobforest.trees.splitting.state import ABSENT, BATCH, MAX_CUTS, UNSIGNED, Grower
 
 TIE = 1e-12  # gains closer than this share of the node's loss differ only by rounding
 _NONE = FORBIDDEN / 2
@@ -180,13 +181,16 @@ def _improve(g: Grower, owners: Lanes, swept: bool) -> tuple[int, float]:
         return -1, 0.0
     enough = max(gain - tie, _NONE)
     owner = smallest(where(either >= enough, owners, math.inf)) if swept else 0.0
-    best.gain = gain
-    best.missing_left = cuts.missing and largest(where(owners <= owner, right, FORBIDDEN)) < enough
-    gains, lowest = cuts.gains[best.missing_left * MAX_CUTS :], spread(math.inf)
+    missing_left = cuts.missing and largest(where(owners <= owner, right, FORBIDDEN)) < enough
+    gains, lowest = cuts.gains[missing_left * MAX_CUTS :], spread(math.inf)
     for j in range(0, cuts.count, LANES):
         labels = load(cuts.labels, j) if swept else load(g.histogram.filled, j)
         lowest = smaller(lowest, where(load(gains, j) >= enough, labels, math.inf))
-    return int(owner), smallest(where(owners <= owner, lowest, math.inf))
+    label = smallest(where(owners <= owner, lowest, math.inf))
+    if not (owner < LANES and label < math.inf):  # both become indices, so neither may come from an overflow
+        return -1, 0.0
+    best.gain, best.missing_left = gain, missing_left
+    return int(owner), label
 
 
 @step

@@ -10,11 +10,8 @@ from oobforest.compiled.structs import Struct
 from oobforest.data.ranks import Ranks
 from oobforest.primitives.random import Random
 from oobforest.runtime.scratch import scratch
-from oobforest.tasks.base import Response
+from oobforest.tasks.response import ABSOLUTE, SQUARED, Response
 from oobforest.trees.nodes import FEW_LEVELS, Layout
-
-# Gini is squared error on indicators of the classes, and entropy is Poisson deviance on them.
-SQUARED, DEVIANCE, ABSOLUTE = 0, 1, 2
 
 BINS = 256  # bin number BINS holds the missing values
 BATCH = 32  # columns read in one pass over a node's rows
@@ -210,7 +207,7 @@ def new_grower(ranks: Ranks, layout: Layout, response: Response, options: TreeOp
     n, n_columns = ranks.n_rows, len(ranks.levels)
     entries = 0 if response.width == 1 and options.criterion == SQUARED else n * response.outputs
     sorted_entries = entries if options.criterion == ABSOLUTE else 0
-    n_slots = max(response.classes, response.outputs) + LANES
+    n_slots = max(response.classes, response.outputs, response.leaf_width) + LANES
     n_levels = max(int(ranks.levels.max()), FEW_LEVELS) + 1
     sweeps = ranks.stride and options.criterion != ABSOLUTE and not options.random_cuts
     return Grower(

@@ -1,4 +1,4 @@
-"""How the juries' votes change when a set of columns takes its values from other rows.
+"""How the out-of-bag votes change when a set of columns takes its values from other rows.
 
 A tile holds each row and its twin, whose columns all come from donors. A row walks again for a set only
 from the first node at which the twin's value would have sent it the other way.
@@ -22,7 +22,7 @@ from oobforest.trees.traversal.walk import BLOCK, OOBMask, Walkers, descend, que
 
 Result = TypeVar("Result")
 _CELLS_PER_TILE, _MOST_CELLS = 2**17, 2**21
-_JURORS = 2 * BLOCK  # walk side by side
+_ABREAST = 2 * BLOCK  # walk side by side
 
 
 class Changes(NamedTuple):
@@ -38,16 +38,16 @@ class _Detours(Struct):
     walkers: Walkers
     stamps: Longs  # per row of a block and set: the last block in which the set took a detour
     stamp: int = 0
-    homes: Longs  # per detour: its row's place in the jury
+    homes: Longs  # per detour: its row's place in the block
     noticed: Bytes  # rows by sets
     sums: Floats  # rows by sets by width
 
 
 @inline
-def _walk_jury(trees: Trees, tile: Tile, jury: Walkers, size: int, detours: _Detours, routed: bool) -> int:
-    """Walk part of a jury to its leaves, and then the detours that it passed. Returns their number."""
+def _walk_rows(trees: Trees, tile: Tile, plain: Walkers, size: int, detours: _Detours, routed: bool) -> int:
+    """Walk some rows to their leaves, and then the detours that it passed. Returns their number."""
     queue, keys, n_sets, live, count = detours.walkers, tile.keys, detours.n_sets, size, 0
-    walking, stamp, twin = jury.block, detours.stamp + 1, detours.walkers.twin
+    walking, stamp, twin = plain.block, detours.stamp + 1, detours.walkers.twin
     detours.stamp = stamp
     for i in range(live):
         walking[i] = i
@@ -55,7 +55,7 @@ def _walk_jury(trees: Trees, tile: Tile, jury: Walkers, size: int, detours: _Det
         kept = 0
         for i in range(live):
             place = walking[i]
-            row, here = jury.rows[place], jury.nodes[place]
+            row, here = plain.rows[place], plain.nodes[place]
             node = trees.nodes[here]
             cell, group = row * tile.stride + (node.test >> ROUTE_BITS), queue.set_of[node.test >> ROUTE_BITS]
             cut = tile_key(node.cut)
@@ -67,7 +67,7 @@ def _walk_jury(trees: Trees, tile: Tile, jury: Walkers, size: int, detours: _Det
             queue.rows[count], queue.nodes[count], queue.tags[count] = row, other, group
             detours.homes[count] = place
             count += parts
-            jury.nodes[place], walking[kept] = own, place
+            plain.nodes[place], walking[kept] = own, place
             prefetch(trees.nodes, own)
             kept += node.left != 0
         live = kept
@@ -76,20 +76,20 @@ def _walk_jury(trees: Trees, tile: Tile, jury: Walkers, size: int, detours: _Det
 
 
 @kernel
-def _add_changes(trees: Trees, juries: OOBMask, tile: Tile, jury: Walkers, detours: _Detours) -> None:
+def _add_changes(trees: Trees, mask: OOBMask, tile: Tile, plain: Walkers, detours: _Detours) -> None:
     queue = detours.walkers
-    jury.tree = 0
-    while jury.tree < len(trees.roots) - 1:
-        tree = jury.tree
-        size = queue_rows(trees, juries, tile, jury, 0, _JURORS)
+    plain.tree = 0
+    while plain.tree < len(trees.roots) - 1:
+        tree = plain.tree
+        size = queue_rows(trees, mask, tile, plain, 0, _ABREAST)
         for shift in (0, queue.twin):
-            apply_order(tile, trees, tree, jury.rows[:size], shift)
+            apply_order(tile, trees, tree, plain.rows[:size], shift)
         if tile.routed:
-            count = _walk_jury(trees, tile, jury, size, detours, True)
+            count = _walk_rows(trees, tile, plain, size, detours, True)
         else:
-            count = _walk_jury(trees, tile, jury, size, detours, False)
+            count = _walk_rows(trees, tile, plain, size, detours, False)
         for i in range(count):
-            own, other = trees.nodes[jury.nodes[detours.homes[i]]].cut, trees.nodes[queue.nodes[i]].cut
+            own, other = trees.nodes[plain.nodes[detours.homes[i]]].cut, trees.nodes[queue.nodes[i]].cut
             if own != other:
                 pair = queue.rows[i] * detours.n_sets + queue.tags[i]
                 detours.noticed[pair] = 1
@@ -100,7 +100,7 @@ def _add_changes(trees: Trees, juries: OOBMask, tile: Tile, jury: Walkers, detou
 def vote_changes(
     trees: Trees,
     ranks: Ranks,
-    juries: OOBMask,
+    mask: OOBMask,
     sets: list[list[int]],
     donors: Callable[[range], Array],
     threads: int,
@@ -117,23 +117,23 @@ def vote_changes(
     capacity = -(-ranks.n_rows // (-(-ranks.n_rows // (capacity * threads)) * threads))
 
     def build() -> tuple[Tile, Walkers, _Detours]:
-        queue = Walkers.empty(0, _JURORS * n_sets)
+        queue = Walkers.empty(0, _ABREAST * n_sets)
         queue.set_of = set_of
         detours = _Detours(
             n_sets=n_sets,
             walkers=queue,
-            stamps=np.zeros(_JURORS * (n_sets + 1), np.int64),
+            stamps=np.zeros(_ABREAST * (n_sets + 1), np.int64),
             homes=np.empty(len(queue.rows), np.int64),
             noticed=np.zeros(capacity * n_sets, np.uint8),
             sums=np.zeros((capacity * n_sets, trees.width)),
         )
-        return Tile.empty(trees.layout, 2 * capacity), Walkers.empty(0, _JURORS), detours
+        return Tile.empty(trees.layout, 2 * capacity), Walkers.empty(0, _ABREAST), detours
 
     def work(stretch: range, scratch: tuple[Tile, Walkers, _Detours]) -> Result:
-        tile, jury, detours = scratch
+        tile, plain, detours = scratch
         tile.fill_with_twins(ranks, stretch, donors(stretch), set_of)
         detours.walkers.twin = len(stretch) * stride
-        _add_changes(trees, juries, tile, jury, detours)
+        _add_changes(trees, mask, tile, plain, detours)
         pairs = np.flatnonzero(detours.noticed.view(bool))
         changes = Changes(stretch.start + pairs // n_sets, pairs % n_sets, detours.sums.take(pairs, axis=0))
         detours.noticed.fill(0)

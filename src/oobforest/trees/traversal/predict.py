@@ -61,13 +61,13 @@ def _over_tiles(
 
 
 def collect_votes(
-    trees: Trees, members: range, rows: Rows, votes: Votes, n_jobs: int | None, juries: OOBMask = ALL_ROWS
+    trees: Trees, members: range, rows: Rows, votes: Votes, n_jobs: int | None, mask: OOBMask = ALL_ROWS
 ) -> None:
-    order = _like_with_like(trees, members, rows, n_jobs) if juries is ALL_ROWS else None
+    order = _like_with_like(trees, members, rows, n_jobs) if mask is ALL_ROWS else None
     own = votes if order is None else votes.take(order)
 
     def work(tile: Tile, walkers: Walkers) -> None:
-        add_votes(trees, members.start, members.stop, juries, tile, walkers, own)
+        add_votes(trees, members.start, members.stop, mask, tile, walkers, own)
 
     _over_tiles(trees, rows, n_jobs, work, order)
     if order is not None:
@@ -82,8 +82,8 @@ def _like_with_like(trees: Trees, members: range, rows: Rows, n_jobs: int | None
     return np.argsort(leaves_reached(trees.part(members[:1]), rows, n_jobs)[0])
 
 
-def leaves_reached(trees: Trees, rows: Rows, n_jobs: int | None, juries: OOBMask = ALL_ROWS) -> Array:
-    """Trees by rows; -1 where the row is not on the tree's jury."""
+def leaves_reached(trees: Trees, rows: Rows, n_jobs: int | None, mask: OOBMask = ALL_ROWS) -> Array:
+    """Trees by rows; -1 where the row is left out by the mask."""
     leaves = np.full((len(trees), count_rows(rows)), -1, np.int32)
-    _over_tiles(trees, rows, n_jobs, lambda tile, walkers: note_leaves(trees, juries, tile, walkers, leaves))
+    _over_tiles(trees, rows, n_jobs, lambda tile, walkers: note_leaves(trees, mask, tile, walkers, leaves))
     return leaves

@@ -117,20 +117,20 @@ def _add_hard(trees: Trees, walkers: Walkers, n_walks: int, sums: Floats) -> Non
 
 @kernel
 def add_votes(
-    trees: Trees, first: int, last: int, juries: OOBMask, tile: Tile, walkers: Walkers, votes: Votes
+    trees: Trees, first: int, last: int, mask: OOBMask, tile: Tile, walkers: Walkers, votes: Votes
 ) -> None:
     """Add the votes of trees `first` to `last` on a tile."""
     sums, sizes = votes.sums[tile.first_row * trees.width :], votes.sizes[tile.first_row :]
     walkers.tree = first
     while walkers.tree < last:
-        n_walks = walk_batch(trees, last, juries, tile, walkers)
+        n_walks = walk_batch(trees, last, mask, tile, walkers)
         if votes.hard:
             _add_hard(trees, walkers, n_walks, sums)
         elif len(votes.squares):
             _add_with_squares(trees, walkers, n_walks, votes, tile.first_row)
         else:
             _add_plainly(trees, walkers, n_walks, sums)
-        for i in range(n_walks if len(juries.bits) else 0):
+        for i in range(n_walks if len(mask.bits) else 0):
             sizes[walkers.rows[i]] += 1
-    for row in range(0 if len(juries.bits) else tile.n_rows):
+    for row in range(0 if len(mask.bits) else tile.n_rows):
         sizes[row] += last - first

@@ -40,7 +40,7 @@ class Walkers(Struct):
 
 
 class OOBMask(Struct):
-    """Per member, a bit for each row that it may judge. With no bits, every member judges every row."""
+    """Per member, a bit for each row that is out of its bag. With no bits, each member takes every row."""
 
     bits: Bytes
     bytes_per_member: int
@@ -105,15 +105,15 @@ def _walk(trees: Trees, tile: Tile, walkers: Walkers, n_walks: int, routed: bool
 
 
 @step
-def walk_batch(trees: Trees, last: int, juries: OOBMask, tile: Tile, walkers: Walkers) -> int:
+def walk_batch(trees: Trees, last: int, mask: OOBMask, tile: Tile, walkers: Walkers) -> int:
     """Walk the next rows of the next tree or, if they are few, of several before `last`. Returns how many."""
     tree = walkers.tree
     if walkers.row == 0:
-        copy_top_levels(walkers.top, trees, tree, tile.n_rows // (3 if len(juries.bits) else 1))
+        copy_top_levels(walkers.top, trees, tree, tile.n_rows // (3 if len(mask.bits) else 1))
     alone = walkers.top.depth > 0 or len(tile.layout.ordered) > 0
-    n_walks = queue_rows(trees, juries, tile, walkers, 0, BATCH)
+    n_walks = queue_rows(trees, mask, tile, walkers, 0, BATCH)
     while not alone and walkers.tree < last and n_walks < BATCH // 2:
-        n_walks = queue_rows(trees, juries, tile, walkers, n_walks, BATCH)
+        n_walks = queue_rows(trees, mask, tile, walkers, n_walks, BATCH)
     for i in range(n_walks, n_walks + ABREAST):
         walkers.rows[i] = 0
     apply_order(tile, trees, tree, walkers.rows[:n_walks], 0)
@@ -125,16 +125,16 @@ def walk_batch(trees: Trees, last: int, juries: OOBMask, tile: Tile, walkers: Wa
 
 
 @inline
-def queue_rows(trees: Trees, juries: OOBMask, tile: Tile, walkers: Walkers, queued: int, most: int) -> int:
+def queue_rows(trees: Trees, mask: OOBMask, tile: Tile, walkers: Walkers, queued: int, most: int) -> int:
     """Add to the queue the next rows that the next tree may judge. Returns its length, at most `most`."""
     tree, first, rows, count = walkers.tree, walkers.row, walkers.rows, queued
-    if len(juries.bits) == 0:
+    if len(mask.bits) == 0:
         stop = min(tile.n_rows, first + most - queued)
         for i in range(stop - first):
             rows[queued + i] = first + i
         count += stop - first
     else:
-        bits, stop, shift = juries.bits[tree * juries.bytes_per_member :], first, tile.first_row
+        bits, stop, shift = mask.bits[tree * mask.bytes_per_member :], first, tile.first_row
         while stop < tile.n_rows and count < most - most // 4:
             start, stop = stop, min(tile.n_rows, stop + most - count)
             for row in range(start, stop):
@@ -159,11 +159,11 @@ def _read_ahead(trees: Trees, tree: int, first: int, stop: int, n_rows: int) -> 
 
 
 @kernel
-def note_leaves(trees: Trees, juries: OOBMask, tile: Tile, walkers: Walkers, out: Ints) -> None:
+def note_leaves(trees: Trees, mask: OOBMask, tile: Tile, walkers: Walkers, out: Ints) -> None:
     """The leaf that each row reaches in each tree, as trees by rows."""
     walkers.tree, n_trees = 0, len(trees.roots) - 1
     n_rows = len(out) // n_trees
     while walkers.tree < n_trees:
-        for i in range(walk_batch(trees, n_trees, juries, tile, walkers)):
+        for i in range(walk_batch(trees, n_trees, mask, tile, walkers)):
             member = walkers.tags[i]
             out[member * n_rows + tile.first_row + walkers.rows[i]] = walkers.nodes[i] - trees.roots[member]

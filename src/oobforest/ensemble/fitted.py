@@ -1,0 +1,56 @@
+"""A fitted model, apart from its scikit-learn class. Python, Dask and the command line predict through it."""
+
+import copy
+from dataclasses import dataclass, replace
+from typing import Any
+
+from oobforest.compiled.buffers import Array
+from oobforest.ensemble.calibrator import Calibrator
+from oobforest.ensemble.oob import OutOfBag
+from oobforest.ensemble.summary import RowsNotKept
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Fitted:
+    """Its methods take rows as `ensemble.read` gives them."""
+
+    ensemble: Any  # an Ensemble: a Forest, for the estimators that need one
+    oob: OutOfBag | None = None
+    why_no_oob: str | None = "it is a single tree"
+    seed: int = 0
+    n_rows: int = 0
+    own_score: Any = None  # of the function that was given as `oob_score`
+    habits: dict[str, Any] | None = None  # how the command line read the training file
+
+    def require_oob(self) -> OutOfBag:
+        if self.oob is None:
+            raise RowsNotKept(f"This model has no out-of-bag rows: {self.why_no_oob}.")
+        return self.oob
+
+    def predictions(self, rows: Any) -> Array:
+        return self.ensemble.task.predictions(self.ensemble.estimate(rows))
+
+    def intervals(self, rows: Any, level: float) -> Array:
+        return self.require_oob().conformal.intervals(self.ensemble, rows, level)
+
+    def sets(self, rows: Any, level: float) -> Array:
+        return self.require_oob().conformal.sets(self.ensemble.estimate(rows), level)
+
+    def on_threads(self, n_jobs: int | None) -> "Fitted":
+        return self if n_jobs == self.ensemble.n_jobs else self._with(n_jobs=n_jobs)
+
+    def calibrated(self, calibrator: Calibrator | None) -> "Fitted":
+        return replace(self._with(calibrator=calibrator), own_score=None)
+
+    def about(self, positive: Any) -> "Fitted":
+        """A classifier whose metrics and plots are about this class."""
+        return self._with(task=self.ensemble.task.about(positive))
+
+    def _with(self, **changes: Any) -> "Fitted":
+        ensemble = replace(self.ensemble, **changes)
+        return replace(self, ensemble=ensemble, oob=self.oob and self.oob.of(ensemble))
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Fitted":
+        """The copy keeps the training rows, which a pickle drops."""
+        ensemble = copy.deepcopy(self.ensemble, memo)
+        return replace(self, ensemble=ensemble, oob=self.oob and self.oob.of(ensemble))

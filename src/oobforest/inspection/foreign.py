@@ -1,0 +1,74 @@
+"""Other libraries' estimators and Pipelines, as ensembles that importance can ask."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.special import expit, softmax
+from sklearn.base import is_classifier
+
+from oobforest.compiled.buffers import Array
+from oobforest.data.frames import is_frame, labels_of
+from oobforest.data.schema import Schema
+from oobforest.ensemble.bagged import BaggedEnsemble, Member
+from oobforest.ensemble.base import Ensemble
+from oobforest.estimators.base import Model, fitted_of
+from oobforest.metrics.lookup import find_metric
+from oobforest.tasks.base import LABELS, RANKS
+from oobforest.tasks.classification import Classification
+from oobforest.tasks.regression import Regression
+from oobforest.trees.traversal.votes import Votes
+from oobforest.trees.traversal.walk import ALL_ROWS, OOBMask
+
+
+def as_ensemble(model: Any, table: Any, y: Any, metric: Any) -> Ensemble:
+    schema = Schema(table.shape[1], labels_of(table) if is_frame(table) else None, {}, [])
+    if len(getattr(model, "steps", ())) > 1 and isinstance(model[-1], Model):
+        inner = fitted_of(model[-1]).ensemble
+        return Piped(schema=schema, task=inner.task, calibrator=inner.calibrator, members=[], pipeline=model)
+    members = [Member(model, None)]
+    if not is_classifier(model):
+        task = Regression(1 if len(np.shape(y)) == 1 else np.shape(y)[1])
+        return BaggedEnsemble(schema=schema, task=task, members=members)
+    if isinstance(model.classes_, list):
+        raise ValueError("Importance for another library's classifier needs one column of classes.")
+    classes = Classification(1, [np.asarray(model.classes_)])
+    return _ForeignClassifier(
+        schema=schema, task=classes, members=members, needs=find_metric(metric or "brier", classes).needs
+    )
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class _ForeignClassifier(BaggedEnsemble):
+    """An ensemble of one, which is asked for what the metric needs."""
+
+    needs: str | None
+
+    def _votes(self, member: Member, rows: Any, hard: bool) -> Array:
+        model = member.estimator
+        if hasattr(model, "predict_proba") and self.needs != LABELS:
+            return self.task.votes(model.predict_proba(rows))
+        if hasattr(model, "decision_function") and self.needs == RANKS:
+            margins = model.decision_function(rows)
+            return expit(margins)[:, None] if margins.ndim == 1 else softmax(margins, axis=1)
+        return self.task.votes(np.asarray(model.predict(rows))[:, None] == self.task.classes[0])
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Piped(BaggedEnsemble):
+    """A Pipeline that ends in one of our models. It takes the rows of the Pipeline's first step."""
+
+    pipeline: Any
+
+    @property
+    def inner(self) -> Ensemble:
+        return fitted_of(self.pipeline[-1]).ensemble
+
+    def __len__(self) -> int:
+        return len(self.inner)
+
+    def transform(self, rows: Any) -> Any:
+        return self.inner.read(self.pipeline[:-1].transform(rows))
+
+    def collect(self, members: range, rows: Any, votes: Votes, mask: OOBMask = ALL_ROWS) -> None:
+        self.inner.collect(members, self.transform(rows), votes, mask)
