@@ -120,7 +120,7 @@ def test_the_curve_is_the_score_of_each_smaller_forest():
 
 @pytest.mark.parametrize("name", [*METRICS, "neg_median_absolute_error"])
 def test_every_metric_has_an_interval_that_widens_with_the_level(name):
-    for_classes = name in METRICS and METRICS[name].for_classes
+    for_classes = name in METRICS and METRICS[name].needs != "numbers"
     model = (
         RandomForestClassifier(random_state=0).fit(*samples.classes())
         if for_classes
