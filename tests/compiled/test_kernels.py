@@ -1,116 +1,134 @@
-"""Compiling, caching and threads, each seen from a fresh process."""
+"""What kernels compute, against the same code run by Python."""
 
-import multiprocessing
-import os
-import shutil
-import signal
-import subprocess
-import sys
-import time
-from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
+import gc
+import itertools
+import math
 
-import joblib
+import numba
 import numpy as np
 import pytest
 
-import oobforest
-from oobforest import RandomForestRegressor
-from oobforest.runtime.threads import count_threads
-from tests import samples
-
-ONE_KERNEL = (
-    "from oobforest.data.keys import number_keys; import numpy; print(number_keys(numpy.array([-0.0]))[0])"
-)
+from oobforest.compiled import steps
+from oobforest.compiled.buffers import Floats, Ints
+from oobforest.compiled.kernels import inline, kernel, step
+from oobforest.compiled.structs import Struct
 
 
-def run(code, folder, **environment):
-    environment = os.environ | {"PYTHONPATH": str(folder)} | environment
-    return subprocess.run(
-        [sys.executable, "-c", code], env=environment, cwd=folder, capture_output=True, text=True, check=True
-    )
+class Inner(Struct):
+    scale: float
+    on: bool
 
 
-@pytest.fixture
-def package(tmp_path):
-    return shutil.copytree(
-        Path(oobforest.__file__).parent, tmp_path / "oobforest", ignore=shutil.ignore_patterns("__pycache__")
-    )
+class Outer(Struct):
+    count: int
+    items: Ints
+    inner: Inner
 
 
-def test_compiles_once_and_never_runs_stale_code(package):
-    first, second = run(ONE_KERNEL, package.parent), run(ONE_KERNEL, package.parent)
-    assert first.stdout == "0\n"
-    assert (second.stdout, second.stderr) == ("0\n", "")
-    callee = package / "compiled" / "bits.py"  # Numba's own cache would not notice a change in another file
-    callee.write_text(
-        callee.read_text().replace("builder.select(*args)", "builder.select(args[0], args[2], args[1])")
-    )
-    assert run(ONE_KERNEL, package.parent).stdout != "0\n"
+@step
+def halves(number):
+    return number // 2, number / 2
 
 
-def test_runs_where_nothing_is_writable(package):
-    for folder in package.glob("*/"):  # a file in the folder's place stops even root
-        (folder / "__pycache__").touch()
-    assert (
-        run(
-            ONE_KERNEL, package.parent, HOME="/dev/null", XDG_CACHE_HOME="/dev/null/x", NUMBA_CACHE_DIR=""
-        ).stdout
-        == "0\n"
-    )
+@inline
+def item(items, index):
+    return items[index]
 
 
-def test_importing_loads_no_extra_libraries(tmp_path):
-    code = "import sys; from oobforest import RandomForestClassifier, importance; print(*sys.modules)"
-    assert not {"matplotlib", "typer", "jinja2", "polars", "dask", "onnx", "treelite", "duckdb"} & set(
-        run(code, tmp_path).stdout.split()
-    )
+def mixed(flag: bool, outer: Outer, other: bool, shift: float, values: Floats, index: int) -> float:
+    outer.count += 1
+    whole, exact = halves(item(outer.items, index))
+    values[1] = whole + 10 * flag + 100 * other
+    return exact * outer.inner.scale + shift if outer.inner.on else -1
 
 
-def test_ctrl_c_stops_a_fit_that_would_take_hours():
-    code = """
-import numpy as np, oobforest, signal
-signal.signal(signal.SIGINT, signal.default_int_handler)
-X = np.random.rand(100_000, 30)
-oobforest.RandomForestRegressor(1).fit(X[:9], X[:9, 0])
-print(flush=True)
-oobforest.RandomForestRegressor(100_000, criterion="absolute_error", max_depth=6).fit(X, X.sum(axis=1))
-"""
-    with subprocess.Popen(
-        [sys.executable, "-c", code], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
-    ) as process:
-        process.stdout.readline()
-        time.sleep(1.5)
-        process.send_signal(signal.SIGINT)
-        assert "KeyboardInterrupt" in process.communicate(timeout=120)[1]
+@pytest.mark.parametrize(("flag", "other"), [(True, False), (False, True)])
+def test_every_kind_of_argument_arrives(flag, other):
+    answers = []
+    for function in (mixed, kernel(mixed)):
+        outer = Outer(count=2**40, items=np.array([1, -7], np.int32), inner=Inner(scale=0.25, on=flag))
+        values = np.zeros(2)
+        answers.append((function(flag, outer, other, 3.5, values, 1), outer.count, values.tolist()))
+    assert answers[0] == answers[1]
 
 
-@pytest.fixture(scope="module")
-def fitted():
-    X, y = samples.linear(3000)
-    return RandomForestRegressor(30, random_state=0).fit(X, y), X
+def test_results_have_the_annotated_type():
+    @kernel
+    def negative(number: int) -> bool:
+        return number < 0
+
+    @kernel
+    def lowest() -> int:
+        return -(2**63) + 1
+
+    assert (negative(-1), negative(1), lowest()) == (True, False, -(2**63) + 1)
+    assert type(negative(0)) is bool
 
 
-def test_eight_threads_predict_at_once(fitted):
-    model, X = fitted
-    parts = [X[: 1 + 100 * (size % 2) * size] for size in range(64)]
-    with ThreadPoolExecutor(8) as pool:
-        for part, answer in zip(parts, pool.map(model.predict, parts), strict=True):
-            np.testing.assert_array_equal(answer, model.predict(X)[: len(part)])
+def test_a_result_that_python_cannot_be_given_is_refused():
+    def pair(number: int) -> tuple[int, int]:
+        return number, number
+
+    with pytest.raises(TypeError, match="None, bool, int or float"):
+        kernel(pair)
 
 
-@pytest.mark.filterwarnings("ignore:.*fork")
-def test_predicts_after_a_fork_and_in_joblib_workers(fitted):
-    model, X = fitted
-    expected = model.predict(X)
-    with multiprocessing.get_context("fork").Pool(1) as pool:
-        np.testing.assert_array_equal(pool.apply(model.predict, (X,)), expected)
-    for answer in joblib.Parallel(2, max_nbytes=100)(joblib.delayed(model.predict)(X) for _ in range(2)):
-        np.testing.assert_array_equal(answer, expected)
+def test_an_array_of_another_type_or_with_gaps_is_refused():
+    @kernel
+    def first(values: Floats) -> float:
+        return values[0]
+
+    for values in (np.ones(4, np.float32), np.ones(4)[::2]):
+        with pytest.raises(TypeError, match="contiguous array of float64"):
+            first(values)
 
 
-@pytest.mark.parametrize("backend", ["loky", "threading"])
-def test_a_joblib_worker_keeps_to_its_share(backend):
-    assert max(
-        joblib.Parallel(2, backend=backend)(joblib.delayed(count_threads)(None) for _ in range(2))
-    ) <= max(1, joblib.cpu_count() // 2)
+def test_min_and_max_are_those_of_python():
+    def extremes(a: float, b: float, c: int, out: Floats) -> None:
+        out[0], out[1], out[2], out[3] = min(a, b), max(a, b), min(a, b, c), max(c, 0)
+
+    compiled, numbers = kernel(extremes), [-1.5, 2.5, math.nan, math.inf]
+    for arguments in itertools.product(numbers, numbers, [-2, 3]):
+        expected, found = np.zeros(4), np.zeros(4)
+        extremes(*arguments, expected)
+        compiled(*arguments, found)
+        np.testing.assert_array_equal(found, expected)
+
+
+def test_bounds_are_checked_inside_steps_when_asked(monkeypatch):
+    monkeypatch.setattr(numba.config, "BOUNDSCHECK", 1)
+
+    @step
+    def read(values, index):
+        return values[index]
+
+    @kernel
+    def checked(values: Floats, index: int) -> float:
+        return read(values, index)
+
+    assert checked(np.arange(3.0), 2) == 2
+    for index in (-1, 3):
+        with pytest.raises(IndexError, match="in checked"):
+            checked(np.arange(3.0), index)
+
+
+def test_steps_are_left_free_to_be_optimised():
+    """If Numba's mark were not taken off again, every answer would be right and many times slower."""
+
+    def doubled(number):
+        return 2 * number
+
+    steps.translate_kernel(doubled, (numba.int64,), numba.int64)
+    assert not any("optnone" in str(module) for name, module in steps.modules.items() if "doubled" in name)
+
+
+def test_a_global_that_is_known_only_by_its_address_is_refused():
+    large = np.zeros(2**18)
+
+    @kernel
+    def look_up(index: int) -> float:
+        return large[index]
+
+    with pytest.raises(TypeError, match="cannot be cached"):
+        look_up(0)
+    assert gc.isenabled()

@@ -1,4 +1,4 @@
-"""Single machine instructions that Python has no spelling for."""
+"""Machine instructions on 64-bit numbers for which Python has no operator."""
 
 from typing import Any
 
@@ -22,7 +22,7 @@ def bit_count(typing: Any, number: Any) -> Any:
 
 @intrinsic
 def shift_right(typing: Any, number: Any, places: Any) -> Any:
-    """A shift that brings in zeros, whatever the sign."""
+    """A logical shift: it fills with zeros, where `>>` would copy the sign bit."""
     return types.int64(types.int64, types.int64), lambda context, builder, _, args: builder.lshr(*args)
 
 
@@ -53,7 +53,7 @@ def bits_to_float(typing: Any, bits: Any) -> Any:
 
 @intrinsic
 def pick(typing: Any, condition: Any, yes: Any, no: Any) -> Any:
-    """`yes if condition else no` without a branch, for conditions that no processor could predict."""
+    """`yes if condition else no` without a branch, for conditions that are too random to predict."""
     kind = typing.unify_types(types.unliteral(yes), types.unliteral(no))
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -66,7 +66,7 @@ def pick(typing: Any, condition: Any, yes: Any, no: Any) -> Any:
 
 @intrinsic
 def is_below(typing: Any, a: Any, b: Any) -> Any:
-    """`a < b` without sign. Its result is the carry flag, which one instruction can add to an index."""
+    """`a < b` as unsigned numbers. Adding the result to an index takes one instruction (add with carry)."""
     return types.boolean(types.int64, types.int64), lambda context, builder, _, args: builder.icmp_unsigned(
         "<", *args
     )

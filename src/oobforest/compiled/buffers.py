@@ -1,7 +1,7 @@
 """Flat arrays as kernels see them: an address and a length.
 
 A Numba array carries a reference count, strides and negative-index checks into every function that
-receives it. A buffer carries none, which makes small functions free to call and quick to compile.
+receives it. A buffer has none of these, so small functions are cheap to call and quick to compile.
 Buffers index, slice and have a `len`. Every integer read from one is an int64.
 """
 
@@ -12,15 +12,7 @@ import numpy as np
 from llvmlite import ir
 from numba import config, types
 from numba.core import cgutils
-from numba.extending import (
-    NativeValue,
-    intrinsic,
-    lower_builtin,
-    models,
-    register_model,
-    type_callable,
-    unbox,
-)
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
@@ -60,12 +52,6 @@ def item_address(context: Any, builder: Any, kind: BufferType, buffer: Any, inde
         for position in (index, builder.add(index, index.type(span - 1))):
             cgutils.do_boundscheck(context, builder, position, size)
     return builder.gep(builder.bitcast(data, context.get_data_type(kind.item).as_pointer()), [index])
-
-
-@unbox(BufferType)
-def _unbox(kind: BufferType, located: Any, c: Any) -> Any:
-    address, size = cgutils.unpack_tuple(c.builder, c.unbox(types.UniTuple(types.int64, 2), located).value)
-    return NativeValue(make_buffer(c.builder, c.builder.inttoptr(address, cgutils.voidptr_t), size))
 
 
 @type_callable(len)
@@ -141,7 +127,10 @@ as_longs = _viewer(types.int64)
 
 @intrinsic
 def from_word(typing: Any, buffer: Any, word: Any) -> Any:
-    """A slice that starts so many 8-byte words in. Processors scale an index by 8 for free, but not by 16."""
+    """A buffer of records from an offset in 8-byte words on.
+
+    An x86 address can multiply an index by 8 but not by 16, so this saves an instruction on 16-byte records.
+    """
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         data, size = cgutils.unpack_tuple(builder, args[0], 2)
@@ -152,7 +141,7 @@ def from_word(typing: Any, buffer: Any, word: Any) -> Any:
     return buffer(buffer, types.int64), emit
 
 
-def _prefetcher(nearness: int) -> Any:
+def _prefetcher(locality: int) -> Any:
     @intrinsic
     def fetch(typing: Any, buffer: Any, index: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -160,7 +149,7 @@ def _prefetcher(nearness: int) -> Any:
             kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, word, word, word])
             function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
             address = builder.bitcast(address, cgutils.voidptr_t)
-            builder.call(function, [address, word(0), word(nearness), word(1)])
+            builder.call(function, [address, word(0), word(locality), word(1)])
             return context.get_dummy_value()
 
         return types.none(buffer, types.int64), emit
@@ -168,5 +157,5 @@ def _prefetcher(nearness: int) -> Any:
     return fetch
 
 
-# Ask for an item to be brought into the nearest cache, or into one further out.
+# Start loading an item into the processor's first-level cache, or into an outer one.
 prefetch, prefetch_far = _prefetcher(3), _prefetcher(1)

@@ -1,22 +1,24 @@
 """The cache key of a kernel: a digest of everything that its machine code is made from.
 
-Numba's own cache watches only the file that a function is in, and would miss a change in a step, a
-struct or a constant from another file. So the digest follows each name that the kernel uses. It reads
-the functions as they are in memory, since their files may have changed after they were imported.
+The digest follows each name that the kernel uses, to steps, structs and constants in any module. It reads
+functions as they are in memory, since their files may have changed after they were imported. It cannot
+see what `overload` or `lower_builtin` attach to a name, so those belong in this package.
 """
 
+import enum
 import hashlib
 import inspect
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
-from typing import Any, get_type_hints
+from typing import Any
 
 import llvmlite
 import numba
 import numpy as np
 
+from oobforest.compiled.machine import processor
 from oobforest.compiled.structs import Struct
 
 # What these provide is known by its name and their versions.
@@ -26,9 +28,8 @@ _VERSIONS = (sys.version, numba.__version__, llvmlite.__version__, np.__version_
 _EXTENSIONS = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
 
 
-def digest(function: Any) -> str:
-    annotations = tuple(get_type_hints(function, include_extras=True).values())
-    parts = (_VERSIONS, numba.config.BOUNDSCHECK, *_describe((function, annotations), {}))
+def digest(*values: Any) -> str:
+    parts = (_VERSIONS, processor(), numba.config.BOUNDSCHECK, *_describe(values, {}))
     return hashlib.sha256(_EXTENSIONS + repr(parts).encode()).hexdigest()[:24]
 
 
@@ -50,6 +51,8 @@ def _describe(value: Any, seen: dict[Any, int]) -> Iterator[Any]:
     elif isinstance(value, type) and issubclass(value, Struct):
         yield value.__module__, value.__qualname__, list(value.fields)
         yield from _describe([field.annotation for field in value.fields.values()], seen)
+    elif isinstance(value, type) and issubclass(value, enum.Enum | tuple):
+        yield value.__name__, getattr(value, "__members__", None), getattr(value, "_fields", None)
     elif callable(value) and isinstance(function := inspect.unwrap(value), FunctionType):
         yield from _describe_function(function, seen)
     else:
@@ -80,4 +83,4 @@ def _names(code: CodeType) -> list[str]:
 
 
 def _is_library(module: str) -> bool:
-    return module.partition(".")[0] in _LIBRARIES or module.startswith(f"{__package__}.")
+    return module.partition(".")[0] in _LIBRARIES

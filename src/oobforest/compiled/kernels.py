@@ -1,32 +1,35 @@
-"""Decorators that compile functions, with a cache on disk that never serves stale machine code."""
+"""The decorators that kernels are written with. Each kernel is compiled when first used, and then cached."""
 
 import contextlib
+import ctypes
 import functools
+import gc
 import inspect
+import struct
 import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar, cast, get_type_hints
 
-import numba
+from numba import types
 
+from oobforest.compiled import cache, machine, steps
 from oobforest.compiled.digests import digest
-from oobforest.compiled.pipelines import KernelCompiler, declare_step, load_cached
 from oobforest.compiled.structs import passing
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# Kernels allocate nothing, so they do without Numba's reference counts.
-_OPTIONS = {
-    "nogil": True,
-    "error_model": "numpy",
-    "_nrt": False,
-    "no_cfunc_wrapper": True,
-    "no_rewrites": True,
-    "pipeline_class": KernelCompiler,
+_ENTRY = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_char_p, ctypes.c_void_p)  # a call releases the GIL
+_RESULTS: dict[Any, Any] = {
+    type(None): (types.none, ctypes.c_void_p),
+    bool: (types.boolean, ctypes.c_bool),
+    int: (types.int64, ctypes.c_int64),
+    float: (types.float64, ctypes.c_double),
 }
-_NOTICE = "oobforest: compiling for this machine. This can take half a minute, on first use only."
+
+_COMPILING = "compiling for this machine. This can take half a minute, on first use only."
+_NOT_KEPT = "the compiled code could not be saved. Set NUMBA_CACHE_DIR to a writable folder with free space."
 _PATIENCE = 3.0  # seconds of compiling, in all, that need no explanation
 
 _waits: list[float] = []
@@ -34,14 +37,14 @@ _lock = threading.Lock()
 
 
 def inline(function: Function) -> Function:
-    """A step of a kernel, merged into its callers."""
-    declare_step(function, merged=True)
+    """A function that kernels call. Its body is copied into each caller."""
+    steps.declare_step(function, merged=True)
     return function
 
 
 def step(function: Function) -> Function:
-    """A step of a kernel that is large, or rarely taken."""
-    declare_step(function, merged=False)
+    """A function that kernels call, and that is too large or too rarely run to copy into each caller."""
+    steps.declare_step(function, merged=False)
     return function
 
 
@@ -50,51 +53,68 @@ def kernel(function: Function) -> Function:
     return cast(Function, Kernel(function))
 
 
-@functools.cache
-def _announce() -> None:
-    print(_NOTICE, file=sys.stderr, flush=True)
+class Kernel:
+    def __init__(self, function: Callable[..., Any]) -> None:
+        hints = get_type_hints(function, include_extras=True)
+        if hints.get("return") not in _RESULTS:
+            raise TypeError(f"Annotate {function.__name__} as returning None, bool, int or float.")
+        self.function, self._annotations = function, list(hints.values())
+        self._returns, self._result = _RESULTS[hints["return"]]
+        self._arguments = [passing(hints[name]) for name in inspect.signature(function).parameters]
+        self._layout = struct.Struct("".join(way.layout for way in self._arguments))
+        self._entry: Any = None
+
+    def __call__(self, *values: Any) -> Any:
+        fields: list[Any] = []
+        for way, value in zip(self._arguments, values, strict=True):
+            fields += way.convert(value)
+        entry, result = self._entry or self._load(), self._result()
+        if entry(self._layout.pack(*fields), ctypes.byref(result)):
+            raise IndexError(
+                f"An index was out of bounds, or a range had step 0, in {self.function.__name__}."
+            )
+        return result.value
+
+    @property
+    def address(self) -> int:
+        """Where the machine code is, in this process only: an address must never be saved or pickled."""
+        return ctypes.cast(self._entry or self._load(), ctypes.c_void_p).value or 0
+
+    def _load(self) -> Any:
+        with _lock:
+            self._entry = self._entry or _ENTRY(machine.load(self._machine_code()))
+        return self._entry
+
+    def _machine_code(self) -> bytes:
+        key = digest(self.function, *self._annotations)
+        code = cache.read(key)
+        if code is None:
+            with _compiling():
+                kinds = tuple(way.kind for way in self._arguments)
+                code = machine.assemble(
+                    steps.translate_kernel(self.function, kinds, self._returns), steps.modules
+                )
+            if not cache.write(key, code) and sum(_waits) > _PATIENCE:
+                _say_once(_NOT_KEPT)
+        return code
 
 
 @contextlib.contextmanager
-def _notice_if_slow() -> Iterator[None]:
-    start, timer = time.monotonic(), threading.Timer(_PATIENCE - sum(_waits), _announce)
+def _compiling() -> Iterator[None]:
+    """Explain the wait if it gets long."""
+    start, timer = time.monotonic(), threading.Timer(_PATIENCE - sum(_waits), _say_once, [_COMPILING])
     timer.start()
+    collecting = gc.isenabled()
+    gc.disable()  # the compiler makes many objects and keeps most, so collecting them is wasted time
     try:
         yield
     finally:
         timer.cancel()
         _waits.append(time.monotonic() - start)
+        if collecting:
+            gc.enable()
 
 
-class Kernel:
-    """A function that is compiled, or read from the cache, when first used."""
-
-    def __init__(self, function: Callable[..., Any]) -> None:
-        hints = get_type_hints(function, include_extras=True)
-        self.function = function
-        self.arguments = [passing(hints[name]) for name in inspect.signature(function).parameters]
-        self.signature = tuple(way.kind for way in self.arguments)
-        self._compiled: Any = None
-
-    def __call__(self, *values: Any) -> Any:
-        converted = [way.convert(value) for way, value in zip(self.arguments, values, strict=True)]
-        return self.compiled().entry_point(*converted)
-
-    def compiled(self) -> Any:
-        if self._compiled is None:
-            with _lock:
-                self._compiled = self._compiled or self._load_or_compile()
-        return self._compiled
-
-    def _load_or_compile(self) -> Any:
-        # Numba names cache files after the function, and watches only that function's own file.
-        self.function.__qualname__ = f"{self.function.__name__}_{digest(self.function)}"
-        if cached := load_cached(self.function, self.signature):
-            return cached
-        try:
-            dispatcher = numba.njit(cache=True, **_OPTIONS)(self.function)
-        except RuntimeError:  # no folder can be written to
-            dispatcher = numba.njit(**_OPTIONS)(self.function)
-        with _notice_if_slow():
-            dispatcher.compile(self.signature)
-        return dispatcher.overloads[self.signature]
+@functools.cache
+def _say_once(message: str) -> None:
+    print(f"oobforest: {message}", file=sys.stderr, flush=True)

@@ -1,8 +1,9 @@
-"""Eight floats at a time.
+"""Vectors of eight floats (SIMD). Each place in a vector is a lane.
 
 LLVM will not vectorise a search for a maximum, or any sum unless it may reorder it. With explicit
 lanes the order of every sum is fixed, so results are the same with and without AVX-512.
-Arithmetic and comparisons work on lanes, and a plain number stands for itself in each lane.
+Arithmetic and comparisons work lane by lane, and a plain number is repeated in every lane.
+Everything here works only inside kernels.
 """
 
 import operator
@@ -22,17 +23,16 @@ _INDEX = ir.IntType(32)
 
 
 class _LanesType(types.Type):
-    def __init__(self, count: int, mask: bool = False) -> None:
-        self.count, self.mask = count, mask
-        super().__init__(f"{'Mask' if mask else 'Lanes'}({count})")
+    def __init__(self, count: int, mask: bool = False, item: Any = types.float64) -> None:
+        self.count, self.mask, self.item = count, mask, item
+        super().__init__(f"{'Mask' if mask else 'Lanes'}({count}, {item})")
 
 
 @register_model(_LanesType)
 class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: _LanesType) -> None:
-        super().__init__(
-            manager, kind, ir.VectorType(ir.IntType(1) if kind.mask else ir.DoubleType(), kind.count)
-        )
+        item = ir.IntType(1) if kind.mask else manager.lookup(kind.item).get_value_type()
+        super().__init__(manager, kind, ir.VectorType(item, kind.count))
 
 
 _FLOATS = _LanesType(LANES)
@@ -44,10 +44,10 @@ def _shuffle(builder: Any, vector: Any, picks: Any) -> Any:
     )
 
 
-def _spread(context: Any, builder: Any, kind: Any, value: Any, count: int = LANES) -> Any:
+def _spread(context: Any, builder: Any, kind: Any, value: Any, like: _LanesType = _FLOATS) -> Any:
     if isinstance(kind, _LanesType):
         return value
-    number = context.cast(builder, value, kind, types.float64)
+    number, count = context.cast(builder, value, kind, like.item), like.count
     return _shuffle(
         builder,
         builder.insert_element(ir.VectorType(number.type, count)(None), number, _INDEX(0)),
@@ -60,15 +60,15 @@ def _define(function: Any, emit: Callable[..., Any], gives_mask: bool = False) -
     def _(context: Any) -> Any:
         def typer(a: Any, b: Any) -> Any:
             lanes = a if isinstance(a, _LanesType) else b
-            return _LanesType(lanes.count, gives_mask) if isinstance(lanes, _LanesType) else None
+            return _LanesType(lanes.count, gives_mask, lanes.item) if isinstance(lanes, _LanesType) else None
 
         return typer
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        count = signature.return_type.count
+        like = signature.return_type
         return emit(
             builder,
-            *[_spread(context, builder, *pair, count) for pair in zip(signature.args, args, strict=True)],
+            *[_spread(context, builder, *pair, like) for pair in zip(signature.args, args, strict=True)],
         )
 
     for pair in ((_LanesType, _LanesType), (_LanesType, types.Number), (types.Number, _LanesType)):
@@ -84,11 +84,11 @@ def _extreme(sign: str) -> Callable[..., Any]:
 
 
 def larger(a: Lanes, b: Lanes) -> Lanes:
-    """Lane by lane. Exists only in kernels, like everything here."""
+    """The larger of the two, in each lane."""
 
 
 def smaller(a: Lanes, b: Lanes) -> Lanes:
-    """Lane by lane."""
+    """The smaller of the two, in each lane."""
 
 
 _define(operator.add, ir.IRBuilder.fadd)
@@ -112,7 +112,7 @@ def spread(typing: Any, number: Any) -> Any:
 
 @intrinsic
 def firsts_of_pairs(typing: Any, lanes: Any) -> Any:
-    """Each even lane, in itself and in the next."""
+    """Lanes 0, 0, 2, 2, 4, 4, 6, 6."""
     picks = [lane & -2 for lane in range(LANES)]
     return _FLOATS(lanes), lambda context, builder, _, args: _shuffle(builder, args[0], picks)
 
@@ -154,9 +154,39 @@ def _loader(count: int) -> Any:
     return load
 
 
-# The items of a buffer from an index on. Integers are read as unsigned.
+# Eight items of a buffer, or two, starting at an index. Integers are read as unsigned.
 load = _loader(LANES)
 load_pair = _loader(2)
+
+
+@intrinsic(prefer_literal=True)
+def zeros_like(typing: Any, buffer: Any, count: Any) -> Any:
+    """`count` lanes of zeros, as float32 or float64 like the buffer. `len` gives the count back."""
+    if not isinstance(count, types.IntegerLiteral):
+        return None
+    kind = _LanesType(count.literal_value, item=buffer.item)
+    return kind(buffer, count), lambda context, builder, _, args: context.get_constant_null(kind)
+
+
+@intrinsic
+def load_like(typing: Any, like: Any, buffer: Any, index: Any) -> Any:
+    """As `load`, for lanes of the same kind as `like`."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address = item_address(context, builder, buffer, args[1], args[2], like.count)
+        return builder.load(builder.bitcast(address, args[0].type.as_pointer()), align=1)
+
+    return (like(like, buffer, types.int64), emit) if buffer.item == like.item else None
+
+
+@type_callable(len)
+def _type_len(context: Any) -> Any:
+    return lambda lanes: types.int64 if isinstance(lanes, _LanesType) else None
+
+
+@lower_builtin(len, _LanesType)
+def _len(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    return context.get_constant(types.int64, signature.args[0].count)
 
 
 @intrinsic
@@ -166,7 +196,7 @@ def store(typing: Any, buffer: Any, index: Any, lanes: Any) -> Any:
         builder.store(args[2], builder.bitcast(address, args[2].type.as_pointer()), align=1)
         return context.get_dummy_value()
 
-    return (types.none(buffer, types.int64, lanes), emit) if buffer.item == types.float64 else None
+    return (types.none(buffer, types.int64, lanes), emit) if buffer.item == lanes.item else None
 
 
 def _reducer(combine: Callable[..., Any]) -> Any:
@@ -212,7 +242,7 @@ def exponent_and_mantissa(typing: Any, lanes: Any) -> Any:
 
 @intrinsic
 def gather_lanes(typing: Any, packed: Any, offsets: Any, masks: Any) -> Any:
-    """In each lane, the four bytes at that lane's offset, under its mask."""
+    """Lane i is the int32 at byte `offsets[i]` of `packed`, ANDed with `masks[i]`."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         words, wide, bits = (ir.VectorType(ir.IntType(width), LANES) for width in (32, 64, 1))

@@ -4,7 +4,7 @@ A NamedTuple of arrays is copied field by field into every call, cannot be updat
 compile. A struct is declared the same way, by annotations, and has none of these costs.
 """
 
-import operator
+from collections.abc import Callable
 from typing import Annotated, Any, ClassVar, NamedTuple, dataclass_transform, get_origin, get_type_hints
 
 import numba
@@ -14,42 +14,42 @@ from numba import types
 from numba.core import cgutils
 from numba.core.typing.templates import AttributeTemplate
 from numba.extending import (
-    NativeValue,
     infer_getattr,
     lower_getattr_generic,
     lower_setattr_generic,
     models,
     register_model,
-    unbox,
 )
 
 from oobforest.compiled.buffers import BufferType, locate, make_buffer
 
 _SCALARS = {int: types.int64, float: types.float64, bool: types.boolean}
+_LAYOUTS = {int: "q", float: "d", bool: "?"}
 
 
 class Passing(NamedTuple):
     """How a Python value of some annotation reaches a kernel."""
 
-    kind: Any
-    convert: Any
+    kind: Any  # its type in Numba
+    layout: str  # its fields in memory, as a format of the `struct` module
+    convert: Callable[[Any], tuple[Any, ...]]  # gives those fields
 
 
 def passing(annotation: Any) -> Passing:
     if annotation in _SCALARS:
-        return Passing(_SCALARS[annotation], annotation)
+        return Passing(_SCALARS[annotation], _LAYOUTS[annotation], lambda value: (annotation(value),))
     if get_origin(annotation) is Annotated:
         dtype = annotation.__metadata__[0]
-        return Passing(BufferType(numba.from_dtype(dtype)), lambda array: locate(array, dtype))
-    return Passing(StructType(annotation), operator.attrgetter("address"))
+        return Passing(BufferType(numba.from_dtype(dtype)), "Pq", lambda array: locate(array, dtype))
+    return Passing(StructType(annotation), "P", lambda struct: (struct.address,))
 
 
 class _Field:
-    """One field: two words of the struct's block, and a reference that keeps an array alive."""
+    """A field takes two 8-byte words. The Python value is kept too, so that its memory is not freed."""
 
     def __init__(self, name: str, index: int, annotation: Any) -> None:
         self.name, self.word, self.annotation = name, 2 * index, annotation
-        self.kind, self.convert = passing(annotation)
+        self.kind, _, self.convert = passing(annotation)
 
     def __get__(self, struct: Any, owner: Any = None) -> Any:
         if struct is None:
@@ -59,10 +59,8 @@ class _Field:
         return struct.__dict__[self.name]
 
     def __set__(self, struct: Any, value: Any) -> None:
-        if isinstance(self.kind, BufferType):
-            struct._words[self.word], struct._words[self.word + 1] = self.convert(value)
-        else:
-            self._words(struct)[self.word] = self.convert(value)
+        for word, content in enumerate(self.convert(value), self.word):
+            self._words(struct)[word] = content
         struct.__dict__[self.name] = value
 
     def _words(self, struct: Any) -> Any:
@@ -71,9 +69,9 @@ class _Field:
 
 @dataclass_transform(kw_only_default=True, eq_default=False)
 class Struct:
-    """Fields are numbers, which kernels may assign, or arrays and other structs, which they may not.
+    """Fields are numbers, arrays or other structs. Kernels may assign to numbers and to an array's items.
 
-    A field that is a dict is for Python alone.
+    A field that is a dict is hidden from kernels.
     """
 
     names: ClassVar[list[str]]
@@ -90,7 +88,7 @@ class Struct:
             setattr(cls, name, field)
 
     def __init__(self, **values: Any) -> None:
-        # Spare words keep the structs of two threads off one cache line.
+        # Padding, so that the structs of two threads never share a cache line.
         self._words = np.zeros(2 * len(self.fields) + 8, np.int64)
         self.address = self._words.ctypes.data
         values = self.defaults | values
@@ -109,13 +107,13 @@ class StructType(types.Type):
         self.declared = declared
         super().__init__(f"{declared.__module__}.{declared.__qualname__}")
 
+    @property
+    def key(self) -> Any:
+        """What Numba compares types by. A class that is defined again has the same name."""
+        return self.declared
+
 
 register_model(StructType)(models.OpaqueModel)
-
-
-@unbox(StructType)
-def _unbox(kind: StructType, address: Any, c: Any) -> Any:
-    return NativeValue(c.pyapi.long_as_voidptr(address))
 
 
 @infer_getattr
