@@ -184,7 +184,7 @@ def digest_with(source):
     def top(state: helpers.State) -> int:
         return helpers.middle(state)
 
-    return digests.digest(top)
+    return kernel(top).key()
 
 
 @pytest.mark.parametrize(
@@ -221,6 +221,6 @@ def test_the_key_changes_with_nothing_else(old, new):
     ],
 )
 def test_the_key_changes_with_the_compiler(monkeypatch, owner, name, value):
-    before = digests.digest(add_one)
+    before = kernel(add_one).key()
     monkeypatch.setattr(owner, name, value)
-    assert digests.digest(add_one) != before
+    assert kernel(add_one).key() != before

@@ -80,13 +80,16 @@ class Kernel:
         """Where the machine code is, in this process only: an address must never be saved or pickled."""
         return ctypes.cast(self._entry or self._load(), ctypes.c_void_p).value or 0
 
+    def key(self) -> str:
+        return digest(self.function, *self._annotations)
+
     def _load(self) -> Any:
         with _lock:
             self._entry = self._entry or _ENTRY(machine.load(self._machine_code()))
         return self._entry
 
     def _machine_code(self) -> bytes:
-        key = digest(self.function, *self._annotations)
+        key = self.key()
         code = cache.read(key)
         if code is None:
             with _compiling():
