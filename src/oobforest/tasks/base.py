@@ -12,6 +12,7 @@ from oobforest.tasks.response import SQUARED, Response
 
 # What a task's estimates offer, and what a metric or a plot needs of them.
 NUMBERS, LABELS, RANKS, PROBABILITIES = "numbers", "labels", "ranks", "probabilities"
+SURVIVAL = "survival"  # a risk, and a curve over time
 
 SERIES = 5  # columns whose autocorrelation chooses the blocks of time
 
@@ -48,6 +49,10 @@ class Task(ABC):
     def _check_outputs(self, other: "Task") -> None:
         if other.outputs != self.outputs:
             raise ValueError(f"y has {other.outputs} columns, but the model was fitted on {self.outputs}.")
+
+    def weighted(self, y: Array, weights: Array | None) -> Self:
+        """The task of the same training target, if what it learned depends on the rows' weights."""
+        return self
 
     def decode(self, y: Array) -> Array:
         """Values as the user gave them."""
@@ -118,8 +123,13 @@ class Task(ABC):
         return self.channels
 
     def estimates(self, means: Array) -> Array:
-        """From the mean of some votes."""
+        """From the mean of some votes, by a linear map and a shift."""
         return means
+
+    @property
+    def explained(self) -> slice:
+        """The channels that are predictions, which explanations are about. Any others serve only scores."""
+        return slice(0, self.channels)
 
     def tidy_sums(self, sums: Array) -> Array:
         """Sums of votes from which some were subtracted, without the rounding error that would matter."""
