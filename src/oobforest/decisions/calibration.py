@@ -12,7 +12,7 @@ from oobforest.ensemble import plots
 from oobforest.ensemble.calibrator import METHODS, Calibrator
 from oobforest.ensemble.oob import OutOfBag
 from oobforest.estimators.base import fitted_of, with_fitted
-from oobforest.estimators.unwrapping import require_classifier
+from oobforest.estimators.unwrapping import classifier_parts
 from oobforest.metrics.base import Observed
 from oobforest.metrics.intervals import error_of_mean
 from oobforest.metrics.lookup import METRICS
@@ -63,11 +63,12 @@ def calibrate(model: Any, method: str = "auto") -> Any:
     drops the calibration.
 
     Args:
-        model: A fitted forest or bagging classifier.
+        model: A fitted forest or bagging classifier, or a Pipeline that ends in one.
         method: "sigmoid", "isotonic", "temperature", or "auto" for whichever has the lowest cross-fitted
             log loss, which may be none.
     """
-    model = require_classifier(model, "calibrate")
+    parts = classifier_parts(model, "calibrate")
+    model = parts.model
     if method not in ("auto", *METHODS):
         raise ValueError(f"There is no method {method!r}. {suggestion(method, ['auto', *METHODS])}")
     oob = model.oob_
@@ -83,7 +84,9 @@ def calibrate(model: Any, method: str = "auto") -> Any:
     result.calibration_ = Calibration(
         used.method if used else "none", before, after, plots.event_of(observed), bins
     )
-    return result
+    whole = parts.around(result)
+    whole.calibration_ = result.calibration_
+    return whole
 
 
 def _unfitted(oob: OutOfBag, method: str) -> Calibrator:

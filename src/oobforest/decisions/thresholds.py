@@ -13,7 +13,7 @@ from oobforest.data.errors import listing
 from oobforest.display import style
 from oobforest.display.results import Result
 from oobforest.display.text import figure
-from oobforest.estimators.unwrapping import require_classifier
+from oobforest.estimators.unwrapping import classifier_parts
 from oobforest.metrics.base import Metric, Observed
 from oobforest.metrics.classes import hits_above
 from oobforest.metrics.lookup import METRICS, find_metric
@@ -89,14 +89,15 @@ def choose_threshold(
     """Choose the probability above which to act, from out-of-bag probabilities.
 
     Args:
-        model: A fitted classifier of two classes.
+        model: A fitted classifier of two classes, or a Pipeline that ends in one.
         costs: `{"false_positive": 1, "false_negative": 10}`, the same as a pair, or a 2 × 2 table
             of actual by predicted class in the order of `classes_`.
         budget: The largest share of rows that may be flagged. It may be combined with `costs` or `metric`.
         metric: A metric of labels to make as good as possible, such as "f1".
         positive: The class to flag. By default, the second of `classes_`.
     """
-    model = require_classifier(model, "choose_threshold")
+    parts = classifier_parts(model, "choose_threshold")
+    model = parts.model
     classes, oob = model.classes_.tolist(), model.oob_
     if len(classes) != 2:
         raise ValueError(
@@ -151,7 +152,7 @@ def choose_threshold(
         positive=classes[channel],
         **chosen,
         _aim=" and ".join(aim + aims),
-        _model=copy.copy(model),
+        _model=parts.around(copy.copy(model)),
         _table=table,
     )
 
