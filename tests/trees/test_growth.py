@@ -60,7 +60,7 @@ def test_mdi_by_hand():
     X = [(1, 1), (2, 3), (5, 5), (3, 3), (3, 1), (1, 4), (2, 5), (6, 5), (4, 4), (4, 3), (5, 3), (5, 1)]
     model = DecisionTreeClassifier(random_state=0).fit(X, [0] * 6 + [1] * 6)
     np.testing.assert_allclose(model.feature_importances_, [11 / 18, 7 / 18])
-    assert model._ensemble.trees.gains.sum() / 12 == pytest.approx(0.5)
+    assert model._fitted.ensemble.trees.gains.sum() / 12 == pytest.approx(0.5)
 
 
 @pytest.mark.parametrize(

@@ -106,7 +106,13 @@ def _on_partition(
 
 class Partitions:
     def __init__(
-        self, client: Any, X: Any, beside: dict[str, Any], categorical: Any, kind: type[Task]
+        self,
+        client: Any,
+        X: Any,
+        beside: dict[str, Any],
+        categorical: Any,
+        monotonic_cst: Any,
+        kind: type[Task],
     ) -> None:
         """`beside` holds y, sample_weight and groups."""
         for name, column in beside.items():
@@ -128,7 +134,7 @@ class Partitions:
         if not surveys:
             raise ValueError("X is empty: it has no rows.")
         self.n_rows = sum(survey.n_rows for survey in surveys)
-        self.schema = merge_surveys([s.schema for s in surveys])
+        self.schema = merge_surveys([s.schema for s in surveys], monotonic_cst)
         self.task: Any = kind.merge([survey.task for survey in surveys])
         weights = np.array([survey.weight for survey in surveys])
         if not weights.any():

@@ -8,6 +8,7 @@ import numpy as np
 
 from oobforest.compiled.buffers import Array
 from oobforest.data.frames import as_table, is_frame, take_columns, take_rows
+from oobforest.data.schema import Schema
 from oobforest.data.tables import Table, count_rows
 from oobforest.ensemble.base import Ensemble
 from oobforest.runtime.threads import count_threads, in_order
@@ -39,19 +40,21 @@ class Member:
 @dataclass(frozen=True, eq=False, kw_only=True)
 class BaggedEnsemble(Ensemble):
     members: list[Member]
+    # For members that are our own trees: the whole table's types, so that no bag types a column again.
+    typed: Schema | None = None
     predict_params: dict[str, Any] = field(default_factory=dict)  # passed to each member's prediction
 
     def __len__(self) -> int:
         return len(self.members)
 
     def read(self, X: Any, model: str = "the model") -> Any:
-        return list(X) if self.schema is None else self.schema.align(as_table(X), model)
+        return list(X) if self.schema is None else self.schema.align(X, model)
 
     def keep(self, X: Any, absent: Array | None) -> Table:
         return Table(self.read(X))
 
     def collect(self, members: range, rows: Any, votes: Votes, mask: OOBMask = ALL_ROWS) -> None:
-        n_rows = count_rows(rows)
+        rows, n_rows = self.typed.pin(rows) if self.typed else rows, count_rows(rows)
 
         def ask(number: int) -> tuple[Any, Array]:
             if mask is ALL_ROWS:

@@ -29,6 +29,7 @@ _SECONDS_TO_START_PROCESSES = 3.0
 class BaggingBuilder(Builder):
     template: Any
     takes_weights: bool
+    is_ours: bool
     max_features: float
     bootstrap_features: bool
     fit_params: dict[str, Any]
@@ -42,12 +43,19 @@ class BaggingBuilder(Builder):
             schema = Schema(rows.shape[1], labels_of(rows) if is_frame(rows) else None, {}, [])
             check_unique(schema.labels or [])
             n_features = self._count_features(schema.n_columns)
-        job = _Job(self, rows, training.task, training.y, training.bags, n_features)
+        typed = None
+        if self.is_ours and schema is not None:
+            typed = earlier.typed if earlier else Schema.learn(rows)[0]
+        job = _Job(
+            self, typed.pin(rows) if typed else rows, training.task, training.y, training.bags, n_features
+        )
         fitted = list(earlier.members) if earlier else []
         for part in job.run(members) if runner.spread is None else runner.spread(_Job.fit_some, job, members):
             fitted += part
             runner.advance(len(part))
-        ensemble = BaggedEnsemble(schema=schema, task=training.task, n_jobs=self.n_jobs, members=fitted)
+        ensemble = BaggedEnsemble(
+            schema=schema, task=training.task, n_jobs=self.n_jobs, members=fitted, typed=typed
+        )
         return ensemble, training.bags.out_of_bag(members)
 
     def _count_features(self, n_columns: int) -> int | None:

@@ -117,7 +117,7 @@ def _directions(constraints: Any, schema: Schema, task: Task) -> Array:
     if unordered := [schema.names[column] for column in schema.levels if directions[column]]:
         raise ValueError(
             f"monotonic_cst cannot apply to {listing(unordered)}: a category has no order. "
-            "Code it as numbers."
+            "Make it an ordered categorical, or code it as numbers."
         )
     return directions.astype(np.int32)
 

@@ -1,10 +1,14 @@
 """Bagging of any scikit-learn estimator."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NoReturn, Self
 
 import numpy as np
+import sklearn.ensemble
+from sklearn import get_config
+from sklearn.base import is_classifier
 from sklearn.utils import get_tags
+from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
@@ -12,8 +16,10 @@ from oobforest.compiled.buffers import Array
 from oobforest.data.tables import Table
 from oobforest.ensemble.bagged import table_as_given
 from oobforest.ensemble.bagging_builder import BaggingBuilder
+from oobforest.estimators.base import stands_in, with_fitted
 from oobforest.estimators.ensembles import BaseEnsemble, EnsembleClassifier, EnsembleRegressor
 from oobforest.estimators.member_list import MemberList
+from oobforest.estimators.tree_model import TreeModel
 from oobforest.estimators.trees import DecisionTreeClassifier, DecisionTreeRegressor
 from oobforest.sampling.design import Design
 
@@ -87,6 +93,32 @@ class Bagging(BaseEnsemble, _Members):
         tags.target_tags.multi_output = inner.target_tags.multi_output
         return tags
 
+    def predict(self, X: Any, **params: Any) -> Array:
+        """Each row's number, or its likeliest class. `params` go to each member's prediction."""
+        return BaseEnsemble.predict(self._passing("predict", params), X)
+
+    def get_metadata_routing(self) -> MetadataRouter:
+        """Arguments of the prediction methods are routed to the members."""
+        has_probabilities = is_classifier(self) and hasattr(self._template(), "predict_proba")
+        mapping = MethodMapping().add(caller="decision_function", callee="decision_function")
+        for caller in ("predict", "predict_proba", "predict_log_proba"):
+            mapping.add(caller=caller, callee="predict_proba" if has_probabilities else "predict")
+        router = MetadataRouter(owner=self).add_self_request(self)
+        return router.add(estimator=self._template(), method_mapping=mapping)
+
+    def _routed(self, method: str, params: dict[str, Any]) -> dict[str, Any]:
+        if not params or not get_config()["enable_metadata_routing"]:
+            return params
+        (routed,) = process_routing(self, method, **params).estimator.values()
+        return routed
+
+    def _passing(self, method: str, params: dict[str, Any]) -> Any:
+        """A copy whose members are given these arguments when they predict."""
+        if not params:
+            return self
+        ensemble = replace(self._fitted.ensemble, predict_params=self._routed(method, params))
+        return with_fitted(self, replace(self._fitted, ensemble=ensemble))
+
     def _template(self) -> Any:
         return self._default_member() if self.estimator is None else self.estimator
 
@@ -98,6 +130,7 @@ class Bagging(BaseEnsemble, _Members):
         return BaggingBuilder(
             template=self._template(),
             takes_weights=has_fit_parameter(self._template(), "sample_weight"),
+            is_ours=isinstance(self._template(), TreeModel),
             max_features=self.max_features,
             bootstrap_features=self.bootstrap_features,
             fit_params=getattr(self, "_fit_params", {}),
@@ -105,6 +138,7 @@ class Bagging(BaseEnsemble, _Members):
         )
 
 
+@stands_in
 @dataclass(eq=False, repr=False, kw_only=True)
 class BaggingClassifier(Bagging, EnsembleClassifier):
     """Any classifier, a whole `Pipeline` too, fitted inside each bag.
@@ -115,26 +149,37 @@ class BaggingClassifier(Bagging, EnsembleClassifier):
     """
 
     _default_member = DecisionTreeClassifier
+    _sklearn_class = sklearn.ensemble.BaggingClassifier
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = tags.classifier_tags.multi_label = False
         return tags
 
+    def predict_proba(self, X: Any, **params: Any) -> Any:
+        """Rows by `classes_`. `params` go to each member's prediction."""
+        return EnsembleClassifier.predict_proba(self._passing("predict_proba", params), X)
+
+    def predict_log_proba(self, X: Any, **params: Any) -> Any:
+        """The logarithm of `predict_proba`."""
+        return EnsembleClassifier.predict_log_proba(self._passing("predict_log_proba", params), X)
+
     @available_if(lambda self: hasattr(self._template(), "decision_function"))
-    def decision_function(self, X: Any) -> Array:
+    def decision_function(self, X: Any, **params: Any) -> Array:
         """The mean of the decision functions of the members that saw every class."""
-        rows = self._rows(X)
+        rows, params = self._rows(X), self._routed("decision_function", params)
         whole = [m for m in self._fitted.ensemble.members if len(m.estimator.classes_) == self.n_classes_ > 1]
         if not whole:
             raise ValueError(
                 "No member saw every class, so their decision functions do not line up. Use predict_proba."
             )
         return np.divide(
-            sum(member.estimator.decision_function(member.view(rows)) for member in whole), len(whole)
+            sum(member.estimator.decision_function(member.view(rows), **params) for member in whole),
+            len(whole),
         )
 
 
+@stands_in
 @dataclass(eq=False, repr=False, kw_only=True)
 class BaggingRegressor(Bagging, EnsembleRegressor):
     """Any regressor, a whole `Pipeline` too, fitted inside each bag.
@@ -143,3 +188,4 @@ class BaggingRegressor(Bagging, EnsembleRegressor):
     """
 
     _default_member = DecisionTreeRegressor
+    _sklearn_class = sklearn.ensemble.BaggingRegressor

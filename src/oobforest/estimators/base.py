@@ -1,7 +1,7 @@
 """What every estimator does with its fitted model."""
 
 import copy
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
@@ -19,11 +19,14 @@ from oobforest.tasks.base import Task
 from oobforest.tasks.classification import Classification
 from oobforest.tasks.regression import Regression
 
+Kind = TypeVar("Kind", bound="Model")
+
 
 class Model(BaseEstimator):
     """A kind of estimator names its task, and says how its table is read and its members are built."""
 
     _task: ClassVar[type[Task]]
+    _sklearn_class: ClassVar[Any] = None  # the class that it replaces
     _state: Fitted
 
     def _check(self) -> None:
@@ -109,6 +112,12 @@ class Classifier(ClassifierMixin, Model):
 
 class Regressor(RegressorMixin, Model):
     _task = Regression
+
+
+def stands_in(kind: type[Kind]) -> type[Kind]:
+    """Make `isinstance` take a class for scikit-learn's, as shap requires. It inherits nothing."""
+    kind._sklearn_class.register(kind)
+    return kind
 
 
 def fitted_of(model: Model) -> Fitted:

@@ -1,32 +1,44 @@
 """One tree, for people to read."""
 
+import itertools
 from typing import Any
 
 import numpy as np
 
+from oobforest.compiled.buffers import Array
 from oobforest.data.errors import listing
 from oobforest.display import style
 from oobforest.display.text import figure, plain
 from oobforest.ensemble.forest import Forest
 from oobforest.tasks.base import PROBABILITIES
+from oobforest.trees.structure import TreeStructure
+
+
+def _levels_reaching(tree: TreeStructure, node: int) -> Array:
+    """For a split on a category, which of its levels the splits above let through."""
+    reaching, path = np.ones_like(tree.levels_left(node)), tree.paths_to(np.array([node])).indices
+    for above, below in itertools.pairwise(path):
+        if tree.feature[above] == tree.feature[node]:
+            reaching &= tree.levels_left(above) == (below == tree.children_left[above])
+    return reaching
 
 
 def _conditions(forest: Forest, node: int) -> tuple[str, str]:
     """What sends a row left, and what right."""
     tree, schema = forest.first_structure, forest.schema
-    column, threshold = tree.feature[node], tree.threshold[node]
+    column, threshold = tree.feature[node], tree.exact_threshold[node]
     name = plain(schema.names[column])
     if tree.is_categorical[node]:
-        goes_left = tree.levels_left(node)
-        sides = [
-            [level for level, left in zip(schema.levels[column], goes_left, strict=True) if left == side]
-            for side in (True, False)
-        ]
-        left, right = (f"{name} in {listing(levels)}" if levels else f"{name} is missing" for levels in sides)
+        levels, reaching = np.array(schema.levels[column], object), _levels_reaching(tree, node)
+        sides = (levels[reaching & (tree.levels_left(node) == is_left)].tolist() for is_left in (True, False))
+        left, right = (f"{name} in {listing(own)}" if own else f"{name} is missing" for own in sides)
         return left, right
     if threshold == np.inf:
         return f"{name} is known", f"{name} is missing"
-    shown = np.datetime64(int(threshold), "s") if column in schema.dates else f"{threshold:.10g}"
+    if column in schema.orders:
+        shown: Any = repr(schema.orders[column][int(np.ceil(threshold))])
+    else:
+        shown = np.datetime64(int(threshold), "s") if column in schema.dates else f"{threshold:.10g}"
     return f"{name} < {shown}", f"{name} >= {shown}"
 
 

@@ -1,5 +1,6 @@
 """What every kind of forest has."""
 
+import copy
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
@@ -8,6 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from oobforest.compiled.buffers import Array
 from oobforest.ensemble.fitted import Fitted
+from oobforest.estimators.bag_state import BagState
 from oobforest.estimators.ensembles import BaseEnsemble
 from oobforest.estimators.member_list import MemberList
 from oobforest.estimators.parameters import choose_seed
@@ -36,13 +38,17 @@ class ForestModel(BaseEnsemble, TreeModel):
     @property
     def estimators_(self) -> list[DecisionTree]:
         """The trees, which share the forest's memory. Changing the list picks or merges trees."""
-        forest = self._fitted.ensemble
+        fitted = self._fitted
         if "_trees" not in vars(self):
-            parameters = vars(self.estimator_)
-            self._trees = [
-                self._tree_class(**parameters)._take(Fitted(ensemble=forest.member(number)))
-                for number in range(len(forest))
-            ]
+            template, trees = self.estimator_, []
+            for number in range(len(fitted.ensemble)):
+                tree = copy.copy(template)._take(Fitted(ensemble=fitted.ensemble.member(number)))
+                tree.random_state, tree._is_calibrated = (
+                    BagState(fitted, number),
+                    bool(fitted.ensemble.calibrator),
+                )
+                trees.append(tree)
+            self._trees = trees
         return MemberList(self._trees, self._replace_trees)
 
     @estimators_.setter
@@ -60,6 +66,9 @@ class ForestModel(BaseEnsemble, TreeModel):
         chosen = replace(forest, trees=join((own.trees for own in others), len(others)), calibrator=None)
         why = "its estimators_ were changed. Fit afresh"
         self._take(Fitted(ensemble=chosen, why_no_oob=why, seed=self._fitted.seed))
+        # Each tree keeps its `random_state`, and with it its bag.
+        for own, given in zip(self.estimators_, trees, strict=True):
+            own.random_state = given.random_state
 
     @property
     def feature_importances_(self) -> Array:
@@ -108,7 +117,7 @@ class ForestModel(BaseEnsemble, TreeModel):
                 "need the table in memory. Leave them out, or compute() the table and pass client=."
             )
         beside = {"y": y, "sample_weight": sample_weight, "groups": groups}
-        parts = Partitions(client, X, beside, self.categorical_features, self._task)
+        parts = Partitions(client, X, beside, self.categorical_features, self.monotonic_cst, self._task)
         class_weight = getattr(self, "class_weight", None)
         weights = None if class_weight is None else parts.task.class_weights(class_weight, parts.baseline)
         sampling = self._sampling(choose_seed(self.random_state), weights)

@@ -3,11 +3,15 @@
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
+import sklearn.ensemble
+
+from oobforest.estimators.base import stands_in
 from oobforest.estimators.ensembles import EnsembleClassifier, EnsembleRegressor
 from oobforest.estimators.forest_model import ForestModel
 from oobforest.estimators.trees import DecisionTreeClassifier, DecisionTreeRegressor
 
 
+@stands_in
 @dataclass(eq=False, repr=False, kw_only=True)
 class RandomForestClassifier(ForestModel, EnsembleClassifier):
     """A random forest for classes, with scikit-learn's parameters and these.
@@ -25,8 +29,10 @@ class RandomForestClassifier(ForestModel, EnsembleClassifier):
     class_weight: Any = None
 
     _tree_class = DecisionTreeClassifier
+    _sklearn_class = sklearn.ensemble.RandomForestClassifier
 
 
+@stands_in
 @dataclass(eq=False, repr=False, kw_only=True)
 class RandomForestRegressor(ForestModel, EnsembleRegressor):
     """A random forest for numbers.
@@ -38,19 +44,24 @@ class RandomForestRegressor(ForestModel, EnsembleRegressor):
     max_features: float | str | None = 1.0
 
     _tree_class = DecisionTreeRegressor
+    _sklearn_class = sklearn.ensemble.RandomForestRegressor
 
 
+@stands_in
 @dataclass(eq=False, repr=False, kw_only=True)
 class ExtraTreesClassifier(RandomForestClassifier):
     """A forest of random thresholds. For `oob_`, set `bootstrap=True` or give a `sampler`."""
 
     bootstrap: bool = False
     splitter: ClassVar[str] = "random"
+    _sklearn_class = sklearn.ensemble.ExtraTreesClassifier
 
 
+@stands_in
 @dataclass(eq=False, repr=False, kw_only=True)
 class ExtraTreesRegressor(RandomForestRegressor):
     """A forest of random thresholds. For `oob_`, set `bootstrap=True` or give a `sampler`."""
 
     bootstrap: bool = False
     splitter: ClassVar[str] = "random"
+    _sklearn_class = sklearn.ensemble.ExtraTreesRegressor

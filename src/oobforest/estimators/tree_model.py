@@ -1,6 +1,7 @@
 """What single trees and forests share: the parameters of the grower, and the ways out to other formats."""
 
 import os
+import warnings
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -33,7 +34,7 @@ class TreeModel(Model):
     random_state: Any = None
 
     def _read_table(self, X: Any, sample_weight: Any, groups: Any, time: Any) -> tuple[RankedTable, Design]:
-        schema, matrix = Schema.learn(X, self.categorical_features)
+        schema, matrix = Schema.learn(X, self.categorical_features, self.monotonic_cst)
         design = Design.read(matrix.shape[0], sample_weight, groups, time)
         return RankedTable(schema, matrix, design.absent, count_threads(getattr(self, "n_jobs", 1))), design
 
@@ -54,7 +55,7 @@ class TreeModel(Model):
         return {schema.names[column]: list(levels) for column, levels in schema.levels.items()}
 
     def encode(self, X: Any) -> Any:
-        """The matrix that exported models take.
+        """The matrix that the Treelite, ONNX and scikit-learn exports take.
 
         A level becomes its position in `categories_`, and a date its seconds since 1970. Missing values and
         unseen levels become NaN.
@@ -86,10 +87,31 @@ class TreeModel(Model):
         return to_onnx(*self._exported())
 
     def to_shap(self) -> Any:
-        """A dict for `shap.TreeExplainer`. Its `encode(X)` gives the table to explain."""
+        """A dict for `shap.TreeExplainer`, which takes the table from the dict's own `encode(X)`."""
         from oobforest.exports.to_shap import ShapModel
 
         return ShapModel(*self._exported())
+
+    def to_sklearn(self) -> Any:
+        """The same trees as a real scikit-learn estimator, for tools such as skl2onnx and dtreeviz.
+
+        It compares in float32, and cannot hold splits on categories.
+        """
+        from oobforest.exports.to_sklearn import to_sklearn
+
+        if self._sklearn_class is None:
+            raise ValueError(f"scikit-learn has nothing like a {type(self).__name__}.")
+        return to_sklearn(self._sklearn_class, self.get_params(deep=False), *self._exported())
+
+    def _compute_partial_dependence_recursion(self, grid: Array, columns: Array) -> Array:
+        """What `sklearn.inspection.partial_dependence` calls on its own regression trees and forests."""
+        forest = self._fitted.ensemble
+        cells = np.full((len(grid), forest.schema.n_columns), None, object)
+        cells[:, columns] = grid
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "X does not have valid feature names")
+            points = forest.read(cells)
+        return np.mean([tree.mean_given(points, columns) for tree in forest.structures()], axis=0).T
 
     def _exported(self) -> tuple[Any, Any, list[Any]]:
         forest = self._fitted.ensemble

@@ -24,7 +24,7 @@ class NumericForm:
         self.features, self.thresholds = [], []
         lookups: dict[tuple[int, bytes], int] = {}
         for tree in trees:
-            features, thresholds, known = tree.feature.copy(), tree.threshold.copy(), {}
+            features, thresholds, known = tree.feature.copy(), tree.exact_threshold.copy(), {}
             for node in np.flatnonzero(tree.is_categorical).tolist():
                 column = int(features[node])
                 if level_counts[column] <= FEW_LEVELS:

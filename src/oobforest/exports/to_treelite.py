@@ -51,4 +51,4 @@ def _describe(builder: Any, tree: TreeStructure, node: int) -> None:
             column, category_list=listed, category_list_right_child=missing_left, **routes
         )
     else:
-        builder.numerical_test(column, float(tree.threshold[node]), opname="<", **routes)
+        builder.numerical_test(column, float(tree.exact_threshold[node]), opname="<", **routes)

@@ -104,6 +104,15 @@ class Bags:
                     bag[(bag == OUT_OF_BAG) & np.isin(groups, groups[bag > 0])] = ASIDE
         return bags
 
+    def positions(self, member: int) -> Array:
+        """The rows of one bag, repeated as often as they were drawn."""
+        return np.repeat(np.arange(self.n_rows), np.maximum(self.draw(range(member, member + 1))[0], 0))
+
+    @property
+    def is_plain_bootstrap(self) -> bool:
+        unweighted = self.design.weights is None and self.sampling.class_weights is None
+        return self.plan is not None and self.plan.replace and self.units is None and unweighted
+
     def out_of_bag(self, members: range) -> Array:
         """Members by bytes: a bit for each row that is out of the member's bag."""
         parts = slices(members.stop, 1 + 2**20 // self.n_rows, members.start)

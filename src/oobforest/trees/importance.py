@@ -14,7 +14,7 @@ _FLOOR = 1e-9  # of the least real share
 _NO_SIGNAL = 0.02  # how much of the ranking is kept where none of it stands out from noise
 
 
-def _impurity_drops(trees: Trees) -> Array:
+def impurity_drops(trees: Trees) -> Array:
     """Trees by columns: the drop in impurity from each column's splits, as a share of the root's impurity."""
     credit = np.zeros((len(trees), len(trees.layout.levels)))
     for member in range(len(trees)):
@@ -28,7 +28,7 @@ def _impurity_drops(trees: Trees) -> Array:
 
 def impurity_shares(trees: Trees) -> Array:
     """Trees by columns: each column's share of a tree's drop in impurity. Trees with no drop are left out."""
-    drops = _impurity_drops(trees)
+    drops = impurity_drops(trees)
     useful = drops[drops.any(axis=1)]
     return useful / useful.sum(axis=1, keepdims=True) if len(useful) else drops
 
@@ -39,7 +39,7 @@ def debiased_shares(trees: Trees, credit: Array, n_rows: int) -> Array:
     Dividing by the total would stretch pure noise into a ranking. So unless some column's credit stands out
     from what chance gives, the columns that were split on get nearly equal shares.
     """
-    drops = _impurity_drops(trees).mean(axis=0)
+    drops = impurity_drops(trees).mean(axis=0)
     used = drops > 0
     if not used.any():
         return drops

@@ -1,6 +1,5 @@
 """One tree as plain arrays, under scikit-learn's names."""
 
-import heapq
 from functools import cached_property
 from typing import Any
 
@@ -14,15 +13,16 @@ from oobforest.trees.node_sums import node_sums, note_depths, roll_up
 from oobforest.trees.nodes import FEW_LEVELS, ROUTE_BITS, Trees
 
 _NO_CHILD, _UNDEFINED = -1, -2
+_WALKS_AT_ONCE = 2**22
 
 
-def _frozen(array: Array) -> Array:
+def frozen(array: Array) -> Array:
     array.flags.writeable = False
     return array
 
 
 class TreeStructure:
-    """A row goes left if `x[feature] < threshold`.
+    """A row goes left if `x[feature] < exact_threshold`.
 
     A split on a category has a NaN threshold: see `levels_left`.
     """
@@ -31,42 +31,37 @@ class TreeStructure:
         self._tree, self._task, self._splits = tree, task, tree.nodes["left"] > 0
         self.node_count, self.n_leaves = len(tree.nodes), len(tree.gains) + 1
         self.n_features, self.n_outputs = len(tree.layout.levels), task.outputs
-        self.n_classes = _frozen(np.diff(task.starts))
+        self.n_classes = frozen(np.diff(task.starts))
         self.max_n_classes = int(self.n_classes.max())
-
-    def __setattr__(self, name: str, value: Any) -> None:
-        if hasattr(self, name):
-            raise AttributeError("tree_ is read-only.")
-        super().__setattr__(name, value)
 
     @cached_property
     def children_left(self) -> Array:
-        return _frozen(
+        return frozen(
             np.where(self._splits, np.arange(self.node_count) + self._tree.nodes["left"], _NO_CHILD)
         )
 
     @cached_property
     def children_right(self) -> Array:
-        return _frozen(self.children_left + self._splits)
+        return frozen(self.children_left + self._splits)
 
     @cached_property
     def feature(self) -> Array:
-        return _frozen(
+        return frozen(
             np.where(self._splits, (self._tree.nodes["test"] >> ROUTE_BITS).astype(np.intp) - 1, _UNDEFINED)
         )
 
     @cached_property
     def is_categorical(self) -> Array:
-        return _frozen(self._splits & (self._tree.layout.levels[np.maximum(self.feature, 0)] > 0))
+        return frozen(self._splits & (self._tree.layout.levels[np.maximum(self.feature, 0)] > 0))
 
     @cached_property
-    def threshold(self) -> Array:
+    def exact_threshold(self) -> Array:
         numbers = np.where(self._splits, key_numbers(self._tree.nodes["cut"]), _UNDEFINED)
-        return _frozen(np.where(self.is_categorical, np.nan, numbers))
+        return frozen(np.where(self.is_categorical, np.nan, numbers))
 
     @cached_property
     def missing_go_to_left(self) -> Array:
-        return _frozen((self._splits & (self._tree.nodes["test"] & 1 == 0)).astype(np.uint8))
+        return frozen((self._splits & (self._tree.nodes["test"] & 1 == 0)).astype(np.uint8))
 
     def level_places(self, column: int) -> Array:
         """For a category of many levels, each one's place in this tree's order, or 0 if the bag lacked it."""
@@ -85,6 +80,42 @@ class TreeStructure:
         places = self.level_places(self.feature[node])
         return np.where(places > 0, places < self.first_place_right(node), self.missing_go_to_left[node] > 0)
 
+    def goes_left(self, nodes: Array, values: Array) -> Array:
+        """Whether each encoded value goes left at its split."""
+        layout, splits = self._tree.layout, self._tree.nodes[nodes]
+        n_levels, known = layout.levels[self.feature[nodes]], ~np.isnan(values)
+        left = values < self.exact_threshold[nodes]
+        few, many = known & (n_levels > 0) & (n_levels <= FEW_LEVELS), known & (n_levels > FEW_LEVELS)
+        left[few] = splits["test"][few] >> (values[few].astype(np.intp) + 1) & 1 == 0
+        places = self._tree.orders[
+            layout.order_starts[self.feature[nodes[many]]] + values[many].astype(np.intp) + 1
+        ]
+        left[many], known[many] = places < splits["cut"][many], places > 0
+        return np.where(known, left, self.missing_go_to_left[nodes] > 0)
+
+    def mean_given(self, points: Array, columns: Array) -> Array:
+        """For each encoded row, the mean estimate when other columns send it both ways, as they did the bag."""
+        sums, given = np.zeros((len(points), self._task.channels)), np.isin(self.feature, columns)
+        covers, step = self.weighted_n_node_samples, 1 + _WALKS_AT_ONCE // self.n_leaves
+        for first in range(0, len(points), step):
+            rows = np.arange(first, min(first + step, len(points)))
+            nodes, shares = np.zeros(len(rows), np.intp), np.ones(len(rows))
+            while len(rows):
+                ended = ~self._splits[nodes]
+                np.add.at(sums, rows[ended], shares[ended, None] * self.estimates[nodes[ended]])
+                rows, nodes, shares = rows[~ended], nodes[~ended], shares[~ended]
+                lefts, asked = self.children_left[nodes], given[nodes]
+                to_left = covers[lefts] / covers[nodes]
+                to_left[asked] = self.goes_left(nodes[asked], points[rows[asked], self.feature[nodes[asked]]])
+                shares = np.append(shares * to_left, shares * (1 - to_left))
+                taken = shares > 0
+                rows, nodes, shares = (
+                    np.tile(rows, 2)[taken],
+                    np.append(lefts, lefts + 1)[taken],
+                    shares[taken],
+                )
+        return sums
+
     def _totals(self, at_leaves: Any, at_splits: Any = 0) -> Array:
         totals = np.empty(self.node_count)
         totals[~self._splits], totals[self._splits] = at_leaves, at_splits
@@ -93,16 +124,16 @@ class TreeStructure:
 
     @cached_property
     def n_node_samples(self) -> Array:
-        return _frozen(self._totals(self._tree.leaves["rows"]).astype(np.intp))
+        return frozen(self._totals(self._tree.leaves["rows"]).astype(np.intp))
 
     @cached_property
     def weighted_n_node_samples(self) -> Array:
-        return _frozen(self._totals(self._tree.leaves["weight"]))
+        return frozen(self._totals(self._tree.leaves["weight"]))
 
     @cached_property
     def impurity(self) -> Array:
         leaves = self._tree.leaves
-        return _frozen(
+        return frozen(
             self._totals(leaves["weight"].astype(float) * leaves["impurity"], self._tree.gains)
             / self.weighted_n_node_samples
         )
@@ -114,14 +145,14 @@ class TreeStructure:
         means = sums[:, 1:-1] / sums[:, :1]
         if self._tree.width == 1:  # to the last bit
             means[~self._splits, 0] = self._tree.nodes["cut"][~self._splits].view(np.float64)
-        return _frozen(self._task.estimates(means))
+        return frozen(self._task.estimates(means))
 
     @cached_property
     def value(self) -> Array:
         value = np.zeros((self.node_count, self.n_outputs, self.max_n_classes))
         for output, part in enumerate(self._task.split(self.estimates)):
             value[:, output, : part.shape[1]] = part
-        return _frozen(value)
+        return frozen(value)
 
     def compute_node_depths(self) -> Array:
         """The root's is 1."""
@@ -145,24 +176,3 @@ class TreeStructure:
         return sparse.csr_matrix(
             (np.ones_like(indices), indices, np.append(0, ends)), (len(leaves), self.node_count)
         )
-
-    def pruning_path(self) -> tuple[Array, Array]:
-        """Each `ccp_alpha` at which a branch is pruned, and the tree's impurity from there on."""
-        weight = self.weighted_n_node_samples[0]
-        branches: dict[int, list[tuple[float, float, int]]] = {}  # a heap, with the last to be pruned on top
-        for node, gain in zip(
-            np.flatnonzero(self._splits)[::-1], self._tree.gains[::-1] / weight, strict=True
-        ):
-            small, heap = sorted(
-                (branches.pop(self.children_left[node] + side, []) for side in (0, 1)), key=len
-            )
-            for branch in small:
-                heapq.heappush(heap, branch)
-            splits = 1
-            while heap and -heap[0][0] >= gain / splits:  # it would outlast this node, so they go together
-                _, more_gain, more_splits = heapq.heappop(heap)
-                gain, splits = gain + more_gain, splits + more_splits
-            heapq.heappush(heap, (-gain / splits, gain, splits))
-            branches[node] = heap
-        steps = np.array([(0.0, 0.0, 0), *sorted(branches.get(0, []), reverse=True)])
-        return np.abs(steps[:, 0]), self.impurity[0] - steps[:, 1].sum() + np.cumsum(steps[:, 1])
