@@ -54,7 +54,7 @@ def goes_left(tree, node, x):
     if tree.is_categorical[node]:
         known = tree.levels_left(node)[np.nan_to_num(x).astype(int)]
     else:
-        known = x < tree.threshold[node]
+        known = x < tree.exact_threshold[node]
     return np.where(np.isnan(x), tree.missing_go_to_left[node] > 0, known)
 
 

@@ -1,23 +1,16 @@
 """python -m validation [study ...] prints the tables of docs/validation.md."""
 
 import importlib
+import pkgutil
 import sys
 import warnings
 
-STUDIES = (
-    "holdout",
-    "intervals",
-    "stopping",
-    "tuning",
-    "importance",
-    "decisions",
-    "categories",
-    "breiman",
-    "seeds",
-)
+import validation
 
 warnings.simplefilter("ignore")
-for name in sys.argv[1:] or STUDIES:
+every = [module.name for module in pkgutil.iter_modules(validation.__path__) if module.name != "__main__"]
+for name in sys.argv[1:] or every:
     study = importlib.import_module(f"validation.{name}")
-    print(f"\n## {name}: {study.__doc__}")
-    study.main()
+    if hasattr(study, "main"):
+        print(f"\n## {name}: {study.__doc__.splitlines()[0]}")
+        study.main()

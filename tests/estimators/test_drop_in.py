@@ -152,7 +152,9 @@ def test_changing_the_list_of_trees_changes_the_forest():
 def test_max_samples_is_exact_and_follows_the_weights(kind):
     X, y = samples.classes(1000)
     weights = np.where(np.arange(1000) < 100, 9.0, 1.0)
-    bags = np.array(kind(40, max_samples=100, random_state=0).fit(X, y, weights).estimators_samples_)
+    bags = np.array(
+        kind(n_estimators=40, max_samples=100, random_state=0).fit(X, y, weights).estimators_samples_
+    )
     assert bags.shape == (40, 100)
     assert (bags < 100).mean() == pytest.approx(0.5, abs=0.03)
 

@@ -10,6 +10,7 @@ from oobforest.compiled.buffers import Array
 
 _LARGEST = 2.0**24  # beyond it float32 loses whole numbers, and no move could help
 _DIGITS = 7
+_SPARE_BITS = 2**16 - 1  # of a float64, which are 0 in the midpoint of two float32 values
 
 
 def _decimals_at(thresholds: Array) -> tuple[Array, Array]:
@@ -17,29 +18,31 @@ def _decimals_at(thresholds: Array) -> tuple[Array, Array]:
     with np.errstate(all="ignore"):
         places = np.clip(_DIGITS - 1 - np.floor(np.log10(np.abs(thresholds))), 0, 22)
         decimals = np.round(thresholds * 10.0**places) / 10.0**places
-        return decimals, np.abs(decimals - thresholds) <= 1e-14 * np.maximum(np.abs(thresholds), 1)
-
-
-def _float32(values: Array) -> Array:
-    with np.errstate(over="ignore"):
-        return values.astype(np.float32)
+        return decimals, np.abs(decimals - thresholds) <= 1e-13 * np.abs(thresholds)
 
 
 def for_rounded_rows(thresholds: Array) -> Array:
-    """For `float32(x) <= t`, whether t is rounded too or not."""
-    (decimals, is_decimal), rounded = _decimals_at(thresholds), _float32(thresholds)
-    goes_left = np.where(is_decimal, decimals, rounded) < thresholds
-    # The largest float64 that rounds to the float32 below.
-    edge = np.nextafter(np.nextafter(rounded, -np.inf).astype(float) / 2 + rounded.astype(float) / 2, -np.inf)
-    moved = np.where(goes_left, np.maximum(thresholds, rounded), edge)
-    exact = np.where(rounded == thresholds, np.nextafter(thresholds, -np.inf), thresholds)
-    return np.where(np.abs(thresholds) < _LARGEST, moved, np.where(np.isinf(thresholds), thresholds, exact))
+    """For `x <= t`, where x, t or both may be rounded to float32."""
+    small = np.abs(thresholds) < _LARGEST
+    (decimals, is_decimal), rounded = (
+        _decimals_at(thresholds),
+        np.where(small, thresholds, 0).astype(np.float32),
+    )
+    value = np.where(is_decimal, decimals, rounded)  # the one that may lie on the threshold
+    # The nearest float64 values that round to the float32 below, and to the one above.
+    below, above = (
+        np.nextafter(np.nextafter(rounded, way).astype(float) / 2 + rounded.astype(float) / 2, way)
+        for way in (-np.inf, np.inf)
+    )
+    sends_left = np.where(value > rounded, above, np.maximum(thresholds, rounded))
+    return np.where(small, np.where(value < thresholds, sends_left, below), _just_below(thresholds))
 
 
 def for_exact_rows(thresholds: Array) -> Array:
-    """For `x <= t` with x in float64, whether t is rounded or not."""
-    decimals, is_decimal = _decimals_at(thresholds)
-    rounded = _float32(decimals)
-    at_or_above = np.where(rounded < decimals, np.nextafter(rounded, np.inf), rounded)
-    moved = np.where(decimals < thresholds, at_or_above, np.nextafter(at_or_above, -np.inf))
-    return np.where(is_decimal & (np.abs(thresholds) < _LARGEST), moved, np.nextafter(thresholds, -np.inf))
+    """For `x <= t`, where only t may be rounded. Thresholds that no value is likely to lie on stay exact."""
+    is_likely = _decimals_at(thresholds)[1] | (thresholds.view(np.int64) & _SPARE_BITS == 0)
+    return np.where(is_likely, for_rounded_rows(thresholds), _just_below(thresholds))
+
+
+def _just_below(thresholds: Array) -> Array:
+    return np.where(np.isinf(thresholds), thresholds, np.nextafter(thresholds, -np.inf))

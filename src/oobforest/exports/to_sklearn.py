@@ -17,8 +17,8 @@ from oobforest.exports.thresholds import for_rounded_rows
 from oobforest.trees.structure import TreeStructure
 
 # The rest concern the bags, which scikit-learn would draw again, wrongly, from its own seeds.
-_CARRIED = """criterion splitter max_depth min_samples_split min_samples_leaf min_weight_fraction_leaf max_features
-max_leaf_nodes min_impurity_decrease ccp_alpha n_jobs class_weight"""
+_CARRIED = """criterion splitter max_depth min_samples_split min_samples_leaf
+min_weight_fraction_leaf max_features max_leaf_nodes min_impurity_decrease ccp_alpha n_jobs class_weight"""
 
 
 def _fit_on_dummy_rows(estimator: Any, n_columns: int, y: Array) -> Any:
@@ -75,8 +75,8 @@ def to_sklearn(
     categories = {column for tree in trees for column in tree.feature[tree.is_categorical].tolist()}
     if categories:
         raise ValueError(
-            f"The trees split on the categories {listing([schema.names[c] for c in sorted(categories)])}, which "
-            "to_sklearn cannot carry. Use to_onnx() or to_treelite(), or encode those columns before fitting."
+            f"The trees split on the categories {listing([schema.names[c] for c in sorted(categories)])}, "
+            "which to_sklearn cannot carry. Use to_onnx() or to_treelite(), or encode them before fitting."
         )
     model, y = kind(), _dummy_positions(tuple(trees[0].n_classes.tolist()))
     is_forest = "n_estimators" in model.get_params()

@@ -94,7 +94,7 @@ class TreeStructure:
         return np.where(known, left, self.missing_go_to_left[nodes] > 0)
 
     def mean_given(self, points: Array, columns: Array) -> Array:
-        """For each encoded row, the mean estimate when other columns send it both ways, as they did the bag."""
+        """Each encoded row's mean estimate, when other columns send it both ways as they did the bag."""
         sums, given = np.zeros((len(points), self._task.channels)), np.isin(self.feature, columns)
         covers, step = self.weighted_n_node_samples, 1 + _WALKS_AT_ONCE // self.n_leaves
         for first in range(0, len(points), step):
