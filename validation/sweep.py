@@ -1,6 +1,6 @@
-"""Random combinations of estimator, parameters and degenerate input, with every index of every kernel checked.
+"""Random estimators, parameters and degenerate tables, with every index of every kernel checked.
 
-`python -m validation.sweep FIRST LAST` runs those seeds. CI runs the first few hundred, in tests/test_sweep.py.
+`python -m validation.sweep FIRST LAST` runs those seeds. tests/test_sweep.py runs the first ones.
 """
 
 import os

@@ -52,7 +52,7 @@ class TreeBuilder(Builder):
     ) -> tuple[Forest, Array]:
         table = cast(RankedTable, training.table)
         job = _Job(
-            table.ranks, training.task, training.y, self._options(training, table.schema), training.bags
+            table.ranks, training.task, training.y, self.options(training, table.schema), training.bags
         )
         if runner.spread is None:
             parts = job.grow(members, count_threads(self.n_jobs))
@@ -61,7 +61,7 @@ class TreeBuilder(Builder):
         trees, bits = _join_parts([earlier.trees] if earlier else [], parts, len(members), runner.advance)
         return Forest(schema=table.schema, task=training.task, n_jobs=self.n_jobs, trees=trees), bits
 
-    def _options(self, training: TrainingSet, schema: Schema) -> TreeOptions:
+    def options(self, training: TrainingSet, schema: Schema) -> TreeOptions:
         def rows(value: Any) -> int:
             whole = isinstance(value, numbers.Integral)
             return min(int(value), _UNLIMITED) if whole else math.ceil(value * len(training.y))

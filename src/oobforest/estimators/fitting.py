@@ -47,6 +47,7 @@ def read_data(
     if earlier is None:
         table, design = model._read_table(X, sample_weight, groups, time)
         task, values = model._task.learn(y, table.n_rows)
+        task = task.weighted(values, design.weights)
     else:
         design, task = Design.read(count_rows(X), sample_weight, groups, time), earlier.ensemble.task
         table = earlier.ensemble.keep(X, design.absent)

@@ -16,7 +16,7 @@ _EXPANDED = np.dtype(np.float64, metadata={"expanded": True})
 
 
 class _ExpandedRowsOnly:
-    """A guard in place of the input's type. shap checks types but not widths, and would crash."""
+    """A guard in place of the input's type, since shap checks no widths and would crash."""
 
     def __ne__(self, given: Any) -> bool:
         if isinstance(given, np.dtype) and given.metadata != _EXPANDED.metadata:
