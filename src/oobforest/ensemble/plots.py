@@ -99,7 +99,7 @@ def precision_recall(observed: Observed, estimates: Array, ax: Any) -> Any:
 
 
 def confusion(observed: Observed, estimates: Array, ax: Any) -> Any:
-    y, said = observed.channels[:, 0], estimates.argmax(axis=1)
+    y, said = observed.channels[:, 0], observed.task.likeliest(estimates)[:, 0]
     totals = np.bincount(y, observed.weights, observed.task.channels)
     shown = np.sort(np.argsort(-totals, stable=True)[:_MOST_CLASSES])
     counts = np.array(

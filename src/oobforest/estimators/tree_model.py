@@ -120,4 +120,9 @@ class TreeModel(Model):
                 "An export holds the trees alone, and would drop the calibration. "
                 "Export the model that was calibrated."
             )
+        if getattr(forest.task, "threshold", None) is not None:
+            raise ValueError(
+                "An export holds the trees alone, and would drop the threshold. "
+                "Export the model that it was chosen for, and apply it to the probabilities."
+            )
         return forest.schema, forest.task, list(forest.structures())

@@ -25,6 +25,9 @@ class Classification(Task):
 
     classes: list[Array]  # per output
     positive: int = -1  # of two classes, the position of the one that precision, recall and plots are about
+    # Of two classes, the one at position `flagged` is predicted from this probability up, if there is one.
+    threshold: float | None = None
+    flagged: int = 1
 
     name = "classification"
     offers = frozenset({LABELS, RANKS, PROBABILITIES})
@@ -77,6 +80,12 @@ class Classification(Task):
                 f"The positive class is {label!r}, but the classes are {listing(self._labels[0])}."
             )
         return replace(self, positive=self._labels[0].index(label))
+
+    def with_threshold(self, threshold: float | None) -> Self:
+        """The same task, which predicts the positive class from this probability up."""
+        if threshold is not None and (self.outputs, self.channels) != (1, 2):
+            raise ValueError(f"A threshold parts two classes, and this model has {self.channels}.")
+        return replace(self, threshold=threshold, flagged=self.scored_channels[0])
 
     @property
     def scored_channels(self) -> list[int]:
@@ -175,7 +184,9 @@ class Classification(Task):
         return np.maximum(sums.round(10), 0)  # rounding must not break a tie, or go below 0
 
     def likeliest(self, estimates: Array) -> Array:
-        """Rows by outputs: the channel of the likeliest class."""
+        """Rows by outputs: the channel of the likeliest class, or of the one that the threshold gives."""
+        if self.threshold is not None:
+            return np.where(estimates[:, [self.flagged]] >= self.threshold, self.flagged, 1 - self.flagged)
         if self.outputs > 1:
             return np.column_stack([part.argmax(axis=1) for part in self.split(estimates)]) + self.starts[:-1]
         if self.channels == 2:  # NumPy's argmax is slow on rows of two
