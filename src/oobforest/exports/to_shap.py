@@ -21,8 +21,8 @@ class _ExpandedRowsOnly:
     def __ne__(self, given: Any) -> bool:
         if isinstance(given, np.dtype) and given.metadata != _EXPANDED.metadata:
             raise ValueError(
-                "This export has a column for each way in which a category is split. Give shap the table from "
-                "the export's own encode(X), or use oobforest.explain(model, X), which needs no encoding."
+                "This export has a column for each way in which a category is split. Give shap the table "
+                "from the export's own encode(X), or use oobforest.explain(model, X)."
             )
         return False
 
