@@ -93,3 +93,25 @@ def test_killing_a_worker_changes_nothing(client):
     np.testing.assert_array_equal(
         model.oob_prediction_, RandomForestRegressor(120, random_state=0).fit(X, y).oob_prediction_
     )
+
+
+@pytest.mark.parametrize("step", ["merge", "shuffle", "set_index"])
+def test_rows_keep_their_labels_and_bags_through_a_shuffle(client, step):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=3000)
+    frame = dd.from_pandas(
+        pd.DataFrame({"key": rng.integers(0, 50, 3000), "x": x, "y": x > 0}), npartitions=6
+    )
+    frame = frame.assign(noise=(frame["x"] * 1e6).round() % 2)
+    keys = dd.from_pandas(pd.DataFrame({"key": range(50), "z": 0.0}), npartitions=3)
+    frame = {
+        "merge": lambda: frame.merge(keys, on="key", broadcast=False),
+        "shuffle": lambda: frame.shuffle("key"),
+        "set_index": lambda: frame.set_index("key"),
+    }[step]()
+    with Client(client.scheduler.address, set_as_default=False) as other:
+        model = RandomForestClassifier(10, random_state=0).fit(frame[["x"]], frame["y"], client=other)
+        noise = RandomForestClassifier(10, random_state=0).fit(frame[["x"]], frame["noise"], client=other)
+    assert model.oob_score_ > 0.99
+    assert model.score(pd.DataFrame({"x": x}), x > 0) > 0.99
+    assert noise.oob_score_ == pytest.approx(0.5, abs=0.05)

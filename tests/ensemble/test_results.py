@@ -5,8 +5,10 @@ import io
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn import metrics
 
 import oobforest
+from oobforest.ensemble.plots import reliability_bins
 from tests import samples
 
 NASTY = ["<b>", "[red]", "$\\nope{x$", "\x1b[31m"]
@@ -39,11 +41,27 @@ def test_results_keep_text_as_text(fitted, make):
     result.plot().figure.savefig(io.BytesIO())
 
 
-@pytest.mark.parametrize("kind", ["confusion", "reliability", "roc", "precision_recall"])
 @pytest.mark.parametrize("k", [2, 4])
-def test_class_plots_draw(kind, k):
-    ax = oobforest.RandomForestClassifier(30).fit(*samples.classes(k=k)).oob_.plot(kind=kind)
-    assert ax.lines or ax.images
+def test_class_plots_show_the_figures_of_scikit_learn(k):
+    X, y = samples.classes(k=k)
+    oob = oobforest.RandomForestClassifier(40, random_state=0).fit(X, y).oob_
+    is_last, chances = y == k - 1, oob.probabilities[:, -1]
+
+    def last_class(kind):
+        (line,) = (line for line in oob.plot(kind=kind).lines if line.get_label().strip() == str(k - 1))
+        return line.get_xydata()
+
+    false, true, _ = metrics.roc_curve(is_last, chances, drop_intermediate=False)
+    np.testing.assert_allclose(last_class("roc"), np.column_stack([false, true]))
+    precision, recall, _ = metrics.precision_recall_curve(is_last, chances)
+    np.testing.assert_allclose(
+        last_class("precision_recall")[1:], np.column_stack([recall, precision])[-2::-1]
+    )
+    shares = metrics.confusion_matrix(y, oob.predictions, normalize="true")
+    np.testing.assert_allclose(oob.plot(kind="confusion").images[0].get_array(), shares)
+    weights, predicted, happened = reliability_bins(oob.observed, oob.judged)
+    np.testing.assert_allclose(oob.plot(kind="reliability").lines[-1].get_xydata().T, [predicted, happened])
+    assert np.average(happened, weights=weights) == pytest.approx(is_last.mean() if k == 2 else oob.score())
 
 
 def test_residuals_are_actual_less_predicted():

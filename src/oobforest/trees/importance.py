@@ -9,7 +9,7 @@ from oobforest.tasks.response import Response
 from oobforest.trees.node_sums import node_sums
 from oobforest.trees.nodes import ROUTE_BITS, Nodes, Trees
 
-_NOISE = 0.7  # a useless column's standard error, in the units below; `validation/importance.py` checks it
+_NOISE = 0.7  # the spread of a useless column's z-score: 0.3 to 0.7 on noise, the most in shallow trees
 _FLOOR = 1e-9  # of the least real share
 _NO_SIGNAL = 0.02  # how much of the ranking is kept where none of it stands out from noise
 

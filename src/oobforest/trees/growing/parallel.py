@@ -49,6 +49,7 @@ def grow_trees(
     draw: Callable[[range], Array],
     members: range,
     threads: int,
+    rows_per_task: int = _ROWS_PER_TASK,
 ) -> Iterator[Trees]:
     """Yield the trees of these members in order, a few at a time. `draw` gives members' bags.
 
@@ -74,7 +75,7 @@ def grow_trees(
         return room
 
     threads = threads if ranks.n_rows * options.max_features * len(members) > _WORK_FOR_THREADS else 1
-    per_task = max(1, min(_ROWS_PER_TASK // ranks.n_rows, -(-len(members) // threads)))
+    per_task = max(1, min(rows_per_task // ranks.n_rows, -(-len(members) // threads)))
     n_tasks = -(-len(members) // (per_task * threads)) * threads  # as many for each thread
     tasks = slices(members.stop, -(-len(members) // n_tasks), members.start)
     cancel = (lambda: stop.fill(1)) if ranks.n_rows * options.max_features > 2**16 else None

@@ -110,57 +110,74 @@ def _response(g: Grower, i: int) -> float:
 @step
 def _score_levels(g: Grower, keys: Ints, n_levels: int, weighted: bool) -> None:
     """Each level's weight and mean response. Missing values count as level 0."""
-    node, levels, n = g.node, g.levels, g.node.size
-    scalar = _is_scalar(g)
-    width = 1 if scalar else node.n_slots
+    node, levels = g.node, g.levels
     for level in range(n_levels + 1):
-        levels.weights[level] = 0.0
-    for i in range((n_levels + 1) * width):
-        levels.sums[i] = 0.0
-    for i in range(n):
-        level, share = keys[i] + 1, 1.0 if weighted else 1 / node.pairs[2 * i]
-        levels.weights[level] += node.pairs[2 * i] if weighted else 1.0
-        if scalar:
-            levels.sums[level] += node.pairs[2 * i + 1] * share
-        else:
-            for entry in range(i, n * g.response.outputs, n):
-                levels.sums[level * width + node.slots[entry]] += node.amounts[entry] * share
-    levels.direction[0] = 1.0
-    if not scalar:
-        _find_direction(g, n_levels)
-    _project(g, n_levels, width)
+        levels.weights[level] = levels.scores[level] = 0.0
+    for i in range(node.size):
+        level, weight = keys[i] + 1, node.pairs[2 * i]
+        levels.weights[level] += weight if weighted else 1.0
+        levels.scores[level] += node.pairs[2 * i + 1] if weighted else node.pairs[2 * i + 1] / weight
+    if _is_scalar(g):
+        _take_means(g, n_levels)
+    else:
+        _find_direction(g, n_levels, _list_cells(g, keys, n_levels, weighted))
 
 
 @inline
-def _project(g: Grower, n_levels: int, width: int) -> None:
+def _take_means(g: Grower, n_levels: int) -> None:
     levels = g.levels
     for level in range(n_levels + 1):
-        score = 0.0
-        for slot in range(width):
-            score += levels.sums[level * width + slot] * levels.direction[slot]
-        levels.scores[level] = score / levels.weights[level] if levels.weights[level] else 0.0
+        levels.scores[level] = levels.scores[level] / levels.weights[level] if levels.weights[level] else 0.0
 
 
-@step
-def _find_direction(g: Grower, n_levels: int) -> None:
-    """The first principal component of the levels' mean vectors, by power iteration."""
-    levels, width = g.levels, g.node.n_slots
-    for slot in range(width):
-        levels.direction[slot] = uniform(g.random) - 0.5
-    for _ in range(_POWER_STEPS):
-        _project(g, n_levels, width)
-        weight = mean = size = 0.0
+@inline
+def _list_cells(g: Grower, keys: Ints, n_levels: int, weighted: bool) -> int:
+    """The table of levels by slots, as a list of cells. Returns its length.
+
+    Where the table is larger than the node, each row gives a cell of its own, so that neither time nor
+    memory grows with levels times classes.
+    """
+    node, levels, n, width = g.node, g.levels, g.node.size, g.node.n_slots
+    merged = (n_levels + 1) * width <= n * g.response.outputs
+    for level in range(n_levels + 1 if merged else 0):
+        for cell in range(level * width, (level + 1) * width):
+            levels.cell_levels[cell], levels.cell_slots[cell] = level, cell - level * width
+            levels.sums[cell] = 0.0
+    for first in range(0, n * g.response.outputs, n):
+        for i in range(n):
+            level, slot = keys[i] + 1, node.slots[first + i]
+            amount = node.amounts[first + i] if weighted else node.amounts[first + i] / node.pairs[2 * i]
+            if merged:
+                levels.sums[level * width + slot] += amount
+            else:
+                levels.cell_levels[first + i], levels.cell_slots[first + i] = level, slot
+                levels.sums[first + i] = amount
+    return (n_levels + 1) * width if merged else n * g.response.outputs
+
+
+@inline
+def _find_direction(g: Grower, n_levels: int, n_cells: int) -> None:
+    """Score the levels along the first principal component of their mean vectors, by power iteration."""
+    levels, direction = g.levels, g.levels.direction[: g.node.n_slots]
+    for slot in range(len(direction)):
+        direction[slot] = uniform(g.random) - 0.5
+    for steps in range(_POWER_STEPS + 1):
         for level in range(n_levels + 1):
-            weight += levels.weights[level]
-            mean += levels.weights[level] * levels.scores[level]
-        for slot in range(width):
-            levels.direction[slot] = 0.0
+            levels.scores[level] = 0.0
+        for cell in range(n_cells):
+            levels.scores[levels.cell_levels[cell]] += levels.sums[cell] * direction[levels.cell_slots[cell]]
+        weight = total = size = 0.0
         for level in range(n_levels + 1):
-            for slot in range(width):
-                levels.direction[slot] += levels.sums[level * width + slot] * (
-                    levels.scores[level] - mean / weight
-                )
-        for slot in range(width):
-            size = max(size, abs(levels.direction[slot]))
-        for slot in range(width):
-            levels.direction[slot] /= size if size else 1.0
+            weight, total = weight + levels.weights[level], total + levels.scores[level]
+        _take_means(g, n_levels)
+        if steps == _POWER_STEPS:
+            return
+        for slot in range(len(direction)):
+            direction[slot] = 0.0
+        for cell in range(n_cells):
+            deviation = levels.scores[levels.cell_levels[cell]] - total / weight
+            direction[levels.cell_slots[cell]] += levels.sums[cell] * deviation
+        for slot in range(len(direction)):
+            size = max(size, abs(direction[slot]))
+        for slot in range(len(direction)):
+            direction[slot] /= size if size else 1.0

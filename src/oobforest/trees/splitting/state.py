@@ -136,6 +136,9 @@ class Levels(Struct):
     """For putting the levels of a category in order."""
 
     weights: Floats
+    # With several classes or outputs: the cells of a table of levels by slots.
+    cell_levels: Ints
+    cell_slots: Ints
     sums: Floats
     scores: Floats
     direction: Floats
@@ -209,6 +212,7 @@ def new_grower(ranks: Ranks, layout: Layout, response: Response, options: TreeOp
     sorted_entries = entries if options.criterion == ABSOLUTE else 0
     n_slots = max(response.classes, response.outputs, response.leaf_width) + LANES
     n_levels = max(int(ranks.levels.max()), FEW_LEVELS) + 1
+    cells = min(n_levels * n_slots, entries) if layout.routed else 0
     sweeps = ranks.stride and options.criterion != ABSOLUTE and not options.random_cuts
     return Grower(
         ranks=ranks,
@@ -268,7 +272,9 @@ def new_grower(ranks: Ranks, layout: Layout, response: Response, options: TreeOp
         ),
         levels=Levels(
             weights=_floats(n_levels),
-            sums=_floats(n_levels * n_slots),
+            cell_levels=_per_row(cells, np.int32),
+            cell_slots=_per_row(cells, np.int32),
+            sums=_per_row(cells, float),
             scores=_floats(n_levels),
             direction=_floats(n_slots),
             places=_ints(n_levels),
