@@ -6,6 +6,7 @@ from typing import Any
 
 from oobforest.compiled.buffers import Array
 from oobforest.ensemble.calibrator import Calibrator
+from oobforest.ensemble.deferred import Deferred
 from oobforest.ensemble.oob import OutOfBag
 from oobforest.ensemble.summary import RowsNotKept
 
@@ -20,6 +21,8 @@ class Fitted:
     seed: int = 0
     n_rows: int = 0
     own_score: Any = None  # of the function that was given as `oob_score`
+    leaf_targets: Deferred | None = None  # a record of the training targets in the trees' nodes
+    choices: dict[str, Any] | None = None  # what was chosen out of bag, as plain values
     habits: dict[str, Any] | None = None  # how the command line read the training file
 
     def require_oob(self) -> OutOfBag:
@@ -40,7 +43,18 @@ class Fitted:
         return self if n_jobs == self.ensemble.n_jobs else self._with(n_jobs=n_jobs)
 
     def calibrated(self, calibrator: Calibrator | None) -> "Fitted":
-        return replace(self._with(calibrator=calibrator), own_score=None)
+        """A threshold is dropped, since it was chosen for other probabilities."""
+        return replace(self.with_threshold(None)._with(calibrator=calibrator), own_score=None)
+
+    @property
+    def threshold(self) -> float | None:
+        return getattr(self.ensemble.task, "threshold", None)
+
+    def with_threshold(self, threshold: float | None) -> "Fitted":
+        """A classifier that predicts its positive class from this probability up."""
+        if threshold is None and self.threshold is None:
+            return self
+        return replace(self._with(task=self.ensemble.task.with_threshold(threshold)), own_score=None)
 
     def about(self, positive: Any) -> "Fitted":
         """A classifier whose metrics and plots are about this class."""

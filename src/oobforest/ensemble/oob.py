@@ -203,6 +203,8 @@ class OutOfBag(Result):
         view._ensemble = ensemble
         if ensemble.calibrator is not self.ensemble.calibrator:
             view._forget()
+        elif ensemble.task is not self.task and self.has_rows:
+            view._summary = None  # its score follows the threshold
         return view
 
     def grown(self, ensemble: Ensemble, bits: Array) -> Self:
@@ -286,6 +288,11 @@ class OutOfBag(Result):
         return self.ensemble.importances(self.training, self.mask)
 
     @property
+    def baseline(self) -> Array | None:
+        """The estimate of a model that knows no features: the classes' shares, or the mean."""
+        return self.training.observed.baseline()[0].copy() if self.has_rows else self.summary.baseline
+
+    @property
     def summary(self) -> Summary:
         if self._summary is None:
             training = self.training
@@ -299,6 +306,7 @@ class OutOfBag(Result):
                 score=self.score(),
                 conformal=self.conformal if self.task.outputs == 1 and self.covered.any() else None,
                 importances=self.importances,
+                baseline=self.baseline,
             )
         return self._summary
 

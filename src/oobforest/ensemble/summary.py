@@ -23,3 +23,4 @@ class Summary:
     score: float
     conformal: Any  # for intervals or sets; None if the model can give neither
     importances: Array | None
+    baseline: Array | None = None  # format version 1 lacked this

@@ -58,7 +58,8 @@ class BaseEnsemble(Model):
         if is_partitioned(X):
             self._check()
             return self._take(self._fit_partitions(X, y, sample_weight, groups, time, client))
-        earlier = self._fitted if self.warm_start and self.__sklearn_is_fitted__() else None
+        continues = self.warm_start and self.__sklearn_is_fitted__()
+        earlier = self._fitted.with_threshold(None) if continues else None
         data = read_data(self, X, y, sample_weight, groups, time, earlier)
         fit = start_fit(
             self, data, choose_seed(self.random_state) if earlier is None else earlier.seed, earlier

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from oobforest.compiled.buffers import Array
+from oobforest.ensemble.deferred import Deferred
 from oobforest.sampling.samplers import Sampler
 
 _TIMES = {kind.__name__: kind for kind in (datetime.datetime, datetime.date, datetime.time)}
@@ -26,6 +27,8 @@ def to_json(value: Any, arrays: dict[str, Array]) -> Any:
         return {"dict": [[to_json(key, arrays), to_json(item, arrays)] for key, item in value.items()]}
     if isinstance(value, Sampler):
         return {"Sampler": {name: to_json(item, arrays) for name, item in value.describe().items()}}
+    if isinstance(value, Deferred):
+        return {"Deferred": {"value": to_json(value.value, arrays)}}
     if dataclasses.is_dataclass(value):
         return {
             type(value).__name__: {

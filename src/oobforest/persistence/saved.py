@@ -15,6 +15,7 @@ from oobforest.compiled.buffers import Array
 from oobforest.data.schema import Schema
 from oobforest.ensemble.calibrator import Calibrator
 from oobforest.ensemble.conformal import ConformalSets, Misses, ScaledIntervals
+from oobforest.ensemble.deferred import Deferred
 from oobforest.ensemble.fitted import Fitted
 from oobforest.ensemble.forest import Forest
 from oobforest.ensemble.oob import OutOfBag
@@ -41,7 +42,10 @@ _KINDS = [
     Schema,
     Summary,
 ]
-_RECORDS = {kind.__name__: kind for kind in _KINDS} | {"Sampler": rebuild_sampler}
+_RECORDS = {kind.__name__: kind for kind in _KINDS} | {
+    "Sampler": rebuild_sampler,
+    "Deferred": lambda value: Deferred(None, value),
+}
 
 
 class Saved(NamedTuple):
