@@ -258,7 +258,7 @@ COLUMNS = st.lists(CELLS, min_size=1, max_size=16).flatmap(
 def test_the_quick_look_rules_out_only_what_the_rule_would(cells):
     values, counts = np.unique([cell or "" for cell in cells], return_counts=True)
     if is_ordinary(values.tolist(), counts):
-        assert type_cells(cells_of(values.tolist()), counts) is None
+        assert type_cells(cells_of(values.tolist()), lambda chosen: counts[chosen.to_numpy()].sum()) is None
 
 
 @settings(max_examples=60, deadline=None, derandomize=True)

@@ -8,8 +8,9 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
-from oobforest.cli.options import FileOptions, Roles
+from oobforest.cli.options import Roles
 from oobforest.cli.study import prepare
+from oobforest.reading.options import FileOptions
 
 RNG = np.random.default_rng(0)
 TABLE = pd.DataFrame(
@@ -33,14 +34,28 @@ def spelled(form, **options):
     return TABLE.assign(income=TABLE["income"].map(form, na_action="ignore")).to_csv(index=False, **options)
 
 
-def read(tmp_path, content, target="price", sheet=None, missing=(), decimal=None, dates=None, **roles):
+def read(
+    tmp_path,
+    content,
+    target="price",
+    sheet=None,
+    missing=(),
+    decimal=None,
+    dates=None,
+    encoding=None,
+    separator=None,
+    **roles,
+):
     path = tmp_path / "table [1].dat"
     if callable(content):
         content(path)
     else:
         path.write_bytes(content.encode() if isinstance(content, str) else content)
     roles = {"group": None, "time": None, "drop": [], "keep": [], "category": [], "task": None} | roles
-    return prepare(FileOptions(str(path), sheet, list(missing), decimal, dates), Roles(target, **roles))
+    return prepare(
+        FileOptions(str(path), sheet, list(missing), decimal, dates, encoding, separator),
+        Roles(target, **roles),
+    )
 
 
 def workbook(path, sheets=("data",)):

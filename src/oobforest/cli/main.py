@@ -11,7 +11,8 @@ import typer
 from typer import Argument, Option
 
 import oobforest
-from oobforest.cli.options import FileOptions, Roles, check_outputs
+from oobforest.cli.options import Roles, check_outputs
+from oobforest.reading.options import FileOptions
 
 app = typer.Typer(
     help="Random forests whose out-of-bag numbers can be believed.",
@@ -34,6 +35,14 @@ Decimal = Annotated[
 ]
 Dates = Annotated[
     Literal["dmy", "mdy"] | None, Option(help="Day or month first, if the file leaves it open.")
+]
+Encoding = Annotated[
+    str | None,
+    Option(metavar="NAME", help="Such as windows-1250. Not needed for UTF-8, UTF-16 or Windows-1252."),
+]
+Separator = Annotated[
+    str | None,
+    Option(metavar="CHAR", help="What parts the cells, such as ';' or tab, if it is found wrongly."),
 ]
 
 
@@ -83,7 +92,11 @@ def fit(
         ),
     ] = None,
     time: Annotated[
-        str | None, Option(metavar="COL", help="Each row's date or time. The score is for unseen periods.")
+        str | None,
+        Option(
+            metavar="COL",
+            help="Each row's date or time, or row for the file's order. The score is for unseen periods.",
+        ),
     ] = None,
     drop: Annotated[list[str] | None, Option(metavar="COL", help="Leave a column out. Repeatable.")] = None,
     keep: Annotated[
@@ -120,6 +133,8 @@ def fit(
     missing: Missing = None,
     decimal: Decimal = None,
     dates: Dates = None,
+    encoding: Encoding = None,
+    separator: Separator = None,
 ) -> None:
     """Fit a forest to a table, and audit its score."""
     with _kindly():
@@ -130,8 +145,9 @@ def fit(
             raise ValueError(f"--trees must be a whole number above 0, or auto, not {trees!r}.")
         check_outputs([file], [report, save])
         roles = Roles(target, group, time, drop or [], keep or [], category or [], task)
-        study = prepare(FileOptions(file, sheet, missing or [], decimal, dates), roles)
+        study = prepare(FileOptions(file, sheet, missing or [], decimal, dates, encoding, separator), roles)
         results = fitting.run(study, metric, trees if trees == "auto" else int(trees), tune, calibrate, seed)
+        study.record_spellings(results.model)
         fitting.deliver(study, results, json, report, save)
 
 
@@ -149,6 +165,8 @@ def predict(
     missing: Missing = None,
     decimal: Decimal = None,
     dates: Dates = None,
+    encoding: Encoding = None,
+    separator: Separator = None,
 ) -> None:
     """Predict each row of a table, with probabilities or intervals."""
     with _kindly():
@@ -156,4 +174,8 @@ def predict(
         from oobforest.cli.predicting import predict_file
 
         check_outputs([model, file], [out])
-        predict_file(Answers(model, level), FileOptions(file, sheet, missing or [], decimal, dates), out)
+        predict_file(
+            Answers(model, level),
+            FileOptions(file, sheet, missing or [], decimal, dates, encoding, separator),
+            out,
+        )

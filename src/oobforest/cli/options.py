@@ -6,15 +6,6 @@ from pathlib import Path
 
 
 @dataclass
-class FileOptions:
-    file: str
-    sheet: str | None
-    missing: list[str]
-    decimal: str | None
-    dates: str | None
-
-
-@dataclass
 class Roles:
     target: str
     group: str | None
@@ -30,9 +21,7 @@ def check_outputs(inputs: list[str], outputs: list[Path | None]) -> None:
     taken = {Path("/dev/stdin" if name == "-" else name): "an input" for name in inputs}
     for output in filter(None, outputs):
         for other, what in taken.items():
-            if output.resolve() == other.resolve() or (
-                output.exists() and other.exists() and output.samefile(other)
-            ):
+            if _are_one_file(output, other):
                 raise ValueError(f"Writing {output} would overwrite {what}. Choose another name.")
         if output.is_dir() or not output.parent.is_dir():
             raise ValueError(
@@ -42,3 +31,10 @@ def check_outputs(inputs: list[str], outputs: list[Path | None]) -> None:
         if not os.access(output if output.exists() else output.parent, os.W_OK):
             raise ValueError(f"Cannot write {output}: permission is denied.")
         taken[output] = "another output"
+
+
+def _are_one_file(first: Path, second: Path) -> bool:
+    """A terminal or another device may be used twice."""
+    if first.exists() and second.exists():
+        return first.is_file() and first.samefile(second)
+    return first.resolve() == second.resolve()

@@ -2,34 +2,31 @@
 
 import sys
 from collections import Counter
-from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 from oobforest.cli.answers import Answers
-from oobforest.cli.options import FileOptions
 from oobforest.data.errors import listing
 from oobforest.display.text import plain
-from oobforest.reading.columns import Reading
-from oobforest.reading.grids import LINE
+from oobforest.reading.columns import check_finite
+from oobforest.reading.headers import LINE
+from oobforest.reading.new_rows import NewRows
+from oobforest.reading.options import FileOptions
 from oobforest.reading.sources import open_source
-from oobforest.reading.tables import check_finite, read_like
-from oobforest.runtime.files import replacing
+from oobforest.runtime.files import replacing, sending
 
 
 def predict_file(answers: Answers, options: FileOptions, out: Path | None) -> None:
-    schema, habits = answers.schema, answers.habits
-    reading = Reading.told_by(habits.get("missing", []) + options.missing, options.decimal, options.dates)
-    reading.usual = dict(habits.get("usual", {}))
+    schema, on_terminal = answers.schema, sys.stdout.isatty() if out is None else out.is_char_device()
     unseen: Counter[str] = Counter()
     rows = 0
     with (
-        open_source(options.file, schema.names, options.sheet) as source,
-        nullcontext(sys.stdout.buffer) if out is None else replacing(out) as file,
+        open_source(options, schema.names, answers.habits.get("encoding")) as source,
+        sending(sys.stdout.buffer, "standard output") if out is None else replacing(out) as file,
     ):
-        for batch in read_like(source, reading, schema):
+        for batch in NewRows(source, options, schema, answers.habits):
             check_finite(batch)
             X = pl.DataFrame([column for column in batch if column.name != LINE])
             matrix = schema.encode(X)
@@ -39,7 +36,7 @@ def predict_file(answers: Answers, options: FileOptions, out: Path | None) -> No
             }
             table = pl.DataFrame(answers.columns(matrix))
             file.write(
-                table.with_columns(_as_text(column, file.isatty()) for column in table)
+                table.with_columns(kept_as_text(column, on_terminal) for column in table)
                 .write_csv(include_header=not rows)
                 .encode()
             )
@@ -57,7 +54,7 @@ def predict_file(answers: Answers, options: FileOptions, out: Path | None) -> No
         )
 
 
-def _as_text(column: pl.Series, on_terminal: bool) -> pl.Series:
+def kept_as_text(column: pl.Series, on_terminal: bool) -> pl.Series:
     """A spreadsheet would run a label such as =1+1. An apostrophe before it keeps it text."""
     if column.dtype != pl.String:
         return column

@@ -7,14 +7,20 @@ import polars as pl
 
 from oobforest.auditing.findings import Finding
 from oobforest.auditing.naming import identifier_reason
-from oobforest.cli.options import FileOptions, Roles
+from oobforest.cli.options import Roles
 from oobforest.data.errors import listing
-from oobforest.data.vectors import CATEGORY, read_vector
-from oobforest.reading.columns import Reading
-from oobforest.reading.grids import LINE
+from oobforest.data.spelling import Spelling
+from oobforest.data.vectors import read_vector
+from oobforest.estimators.base import fitted_of
+from oobforest.reading.categories import as_text
+from oobforest.reading.columns import check_finite
+from oobforest.reading.headers import LINE
+from oobforest.reading.names import find_name, match_name
+from oobforest.reading.options import FileOptions
 from oobforest.reading.sources import open_source
-from oobforest.reading.tables import as_text, check_finite, find_name, read_whole
+from oobforest.reading.training import TrainingFile
 
+_FILE_ORDER = "row"  # as --time, unless a column has this name
 _MOST_CODED_CLASSES = 12
 
 
@@ -29,16 +35,23 @@ class Study:
     notes: list[str]
     findings: list[Finding]
     habits: dict[str, Any]  # of the file, for reading later ones
+    aside: pl.DataFrame  # the columns that look like identifiers
+    spellings: dict[str, Spelling]
+
+    def record_spellings(self, model: Any) -> None:
+        """The model was given numbers and dates, so it must be told how the file wrote them."""
+        schema = fitted_of(model).ensemble.schema
+        for column, name in enumerate(schema.names):
+            if name in self.spellings:
+                schema.spellings[column] = self.spellings[name]
 
 
 def prepare(options: FileOptions, roles: Roles) -> Study:
-    reading = Reading.told_by(options.missing, options.decimal, options.dates)
-    with open_source(options.file, [roles.target], options.sheet) as source:
+    with open_source(options, [roles.target]) as source:
         target = find_name(roles.target, source, "--target")
-        group, time = (
-            name and find_name(name, source, option)
-            for name, option in ((roles.group, "--group"), (roles.time, "--time"))
-        )
+        by_row = roles.time == _FILE_ORDER and not match_name(_FILE_ORDER, source)
+        group = roles.group and find_name(roles.group, source, "--group")
+        time = None if by_row else roles.time and find_name(roles.time, source, "--time")
         drop, keep, category = (
             [find_name(name, source, f"--{role}") for name in getattr(roles, role)]
             for role in ("drop", "keep", "category")
@@ -49,13 +62,11 @@ def prepare(options: FileOptions, roles: Roles) -> Study:
             )
         if both := [name for name in keep if name in drop]:
             raise ValueError(f"{listing(both)} is given to both --drop and --keep.")
-        reading.kinds = dict.fromkeys(
-            [*category, *([group] if group and group not in (time, *keep) else [])], CATEGORY
-        )
-        frame = read_whole(source, reading, target, set(drop) - {group, time}, time)
-    name = "standard input" if options.file == "-" else options.file
+        labels = [group] if group and group not in (time, *keep) else []
+        reading = TrainingFile(source, options, target, time, category, labels)
+        frame = reading.read(set(drop) - {group, time})
     notes = [
-        f"Read {name} as {source.description}: {len(frame):,} rows, {len(source.columns):,} columns.",
+        f"Read {options.name} as {source.description}: {len(frame):,} rows, {len(source.columns):,} columns.",
         *source.notes,
         *reading.notes,
     ]
@@ -81,19 +92,23 @@ def prepare(options: FileOptions, roles: Roles) -> Study:
     features = [name for name in features if not any(name in finding.columns for finding in findings)]
     if not features:
         aside = " Those that look like identifiers were set aside; --keep restores one." * bool(findings)
-        raise ValueError(f"No column is left to predict from.{aside}")
-    habits = {"missing": reading.missing, "usual": reading.usual | {"separator": source.separator}}
+        raise ValueError(
+            f"No column is left to predict from.{aside or ' The file needs one beside the target.'}"
+        )
+    times = frame[LINE].alias(_FILE_ORDER) if by_row else frame[time] if time else None
     X = pl.DataFrame([_declared(frame[name]) for name in features])
     return Study(
         X,
         y,
         frame[group] if group else None,
-        frame[time] if time else None,
+        times,
         frame[LINE],
         task,
         notes,
         findings,
-        habits,
+        reading.habits,
+        pl.DataFrame([_declared(frame[finding.columns[0]]) for finding in findings]),
+        reading.spellings,
     )
 
 
@@ -107,7 +122,7 @@ def _check_cells(frame: pl.DataFrame, target: str, complete: list[str]) -> None:
     if frame[target].n_unique() < 2:
         raise ValueError(
             f"The target {target!r} has {'only one value' if len(frame) else 'no values'}, "
-            "so there is nothing to predict."
+            "so there is nothing to predict. Choose another with --target."
         )
     for column in map(frame.get_column, complete):
         if column.null_count():
@@ -134,7 +149,8 @@ def _choose_task(y: pl.Series, asked: str | None) -> tuple[str, pl.Series, str]:
     if count > max(len(y) / 2, 20):
         raise ValueError(
             f"The target {y.name!r} has {count:,} different values in {len(y):,} rows, "
-            "so they cannot be classes."
+            "so they cannot be classes. "
+            + ("Pass --task regression." if is_number else "Choose another --target, or merge its values.")
         )
     why = f"since {y.name!r} holds {count:,} different " + ("numbers (see --task)" if is_number else "labels")
     return "classification", y.cast(pl.Int64) if whole else as_text(y), "as asked" if asked else why

@@ -35,7 +35,7 @@ def _read_text(column: Column, places: list[int], name: str, kind: str, spelling
 
     known = spelling or Spelling()
     cells = cells_of([column.levels[place] for place in places], known.strays)
-    parsed = parse(cells, kind, known.style, known.first_year)
+    parsed = parse(cells, kind, known.style, known.first_year, known.percent)
     if kind == DATE and parsed.doubt:
         raise ValueError(
             f"Column {name!r} holds dates such as {parsed.doubt!r}, which could have the day or the month "

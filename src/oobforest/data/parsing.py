@@ -1,6 +1,6 @@
 """A column of text as numbers or dates, in the styles that suit it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -20,12 +20,18 @@ _LONE_TYPOS = 2
 
 @dataclass
 class Parsed:
-    """Cells, with null for a gap, and their values in each of the styles that read the most of them."""
+    """Cells, with null for a gap, and their values in each style that was tried."""
 
     kind: str
     cells: pl.Series
-    readings: dict[str, pl.Series]
+    tried: dict[str, pl.Series]
     is_word: pl.Series  # no style reads it
+
+    @cached_property
+    def readings(self) -> dict[str, pl.Series]:
+        """In the styles that read the most cells."""
+        most = max(values.count() for values in self.tried.values())
+        return {style: values for style, values in self.tried.items() if values.count() == most}
 
     @property
     def style(self) -> str | None:
@@ -75,12 +81,24 @@ def cells_of(text: Sequence[str] | pl.Series, gaps: Iterable[str] = ()) -> pl.Se
     return without_gaps(pl.Series(text, dtype=pl.String), GAPS_AMONG_NUMBERS | further)
 
 
-def parse(cells: pl.Series, kind: str, style: str | None = None, first_year: int | None = None) -> Parsed:
+def parse(
+    cells: pl.Series,
+    kind: str,
+    style: str | None = None,
+    first_year: int | None = None,
+    percent: float | None = None,
+) -> Parsed:
     """What is not given is found from the cells."""
     century = choose_century(cells) if kind == DATE and first_year is None else first_year or 0
 
     def read(part: pl.Series, style: str) -> pl.Series:
-        return read_numbers(part, style) if kind == NUMERIC else read_dates(part, style, century)
+        if kind == DATE:
+            return read_dates(part, style, century)
+        numbers = read_numbers(part, style)
+        if percent in (None, 1):
+            return numbers
+        is_percent = part.str.contains("%", literal=True).fill_null(False)
+        return (percent * numbers).round_sig_figs(15).zip_with(is_percent, numbers)
 
     first, second = STYLES[kind]
     values = read(cells, style or first)
@@ -93,27 +111,22 @@ def parse(cells: pl.Series, kind: str, style: str | None = None, first_year: int
     elif is_word.any() or read(few, second).count() == few.count():
         readings[second] = read(cells, second)
         is_word &= readings[second].is_null()
-    most = max(values.count() for values in readings.values())
-    return Parsed(kind, cells, {name: own for name, own in readings.items() if own.count() == most}, is_word)
+    return Parsed(kind, cells, readings, is_word)
 
 
-def type_cells(cells: pl.Series, counts: Array | None = None) -> Parsed | None:
-    """The one rule: None for a category. `counts` says how many rows hold each cell.
+def type_cells(cells: pl.Series, rows: Callable[[pl.Series], int]) -> Parsed | None:
+    """The one rule, on a column's distinct cells: None for a category. `rows` counts chosen cells' rows.
 
     A column that is nearly all numbers or dates has that kind, and the rest of it are strays.
     """
-
-    def rows(chosen: pl.Series) -> int:
-        return int(chosen.sum() if counts is None else counts[chosen.fill_null(False).to_numpy()].sum())
-
-    filled = rows(cells.is_not_null())
-    if not filled:
+    if not cells.count():
         return None
     is_plain = cells.cast(pl.Float64, strict=False).count() == cells.count()
-    parsed = parse(cells, DATE if not is_plain and 2 * rows(looks_dated(cells)) > filled else NUMERIC)
-    strays = rows(parsed.is_word)
-    if not strays:
+    is_dated = not is_plain and 2 * rows(looks_dated(cells).fill_null(False)) > rows(cells.is_not_null())
+    parsed = parse(cells, DATE if is_dated else NUMERIC)
+    if not parsed.is_word.any():
         return None if parsed.has_codes() else parsed
+    filled, strays = rows(cells.is_not_null()), rows(parsed.is_word)
     words = cells.filter(parsed.is_word).unique()
     readable = cells.drop_nulls().n_unique() - len(words)
     are_codes = words.str.contains(r"\d" if strays > _LONE_TYPOS else _BOUND).all()  # such as 1, 2 and 3+

@@ -48,4 +48,4 @@ def type_text(values: Sequence[str], counts: Array) -> "Parsed | None":
         return None
     from oobforest.data.parsing import cells_of, type_cells
 
-    return type_cells(cells_of(values), counts)
+    return type_cells(cells_of(values), lambda chosen: int(counts[chosen.to_numpy()].sum()))

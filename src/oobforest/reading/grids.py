@@ -1,112 +1,129 @@
-"""Finding the table in a grid of cells, among titles, blank rows and footers."""
+"""Finding the table in a grid of cells, among titles, blank rows and footers. The grid is read once."""
 
 import itertools
-import re
-import unicodedata
-from collections.abc import Callable, Collection, Iterator
-from typing import Any, TypeAlias
+from collections.abc import Collection, Iterator
+from typing import TypeAlias
 
+import numpy as np
 import polars as pl
 
+from oobforest.compiled.buffers import Array
 from oobforest.data.frames import check_unique
+from oobforest.reading.footers import Footer, is_thin
+from oobforest.reading.headers import LINE, Rows, count_filled, find_header, is_blank, padded, tidy
+from oobforest.reading.totals import Sums
 
-Row: TypeAlias = tuple[int, list[str]]  # its number in the file, and its cells
-LINE = "\0line"
+_Cells: TypeAlias = tuple[Array, pl.Series]  # the lines of some rows, and their cells end to end
 
-_CELLS_PER_BATCH = 400_000
+_CELLS_PER_BATCH = 2_000_000
 _LOOK_AHEAD = 200
+_LONGEST_FOOTER = 50  # filled rows
 _BLANK = r"^[\s\x1c-\x1f]*$"  # what Python strips, which is more than polars does
-_TOTAL = r"(?i:(grand )?totals?:?|sum:?)"
-
-
-def tidy(name: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", name).replace("\ufeff", "").split())
-
-
-def _filled(cells: list[str]) -> int:
-    return sum(bool(cell.strip()) for cell in cells)
 
 
 class Grid:
-    def __init__(self, rows: Callable[[list[str]], Iterator[Any]], expected: Collection[str]) -> None:
-        """Once `rows` is told the columns, it may give a stretch of rows as a frame with a LINE column."""
-        self._rows = rows
+    def __init__(self, chunks: Iterator[Rows], expected: Collection[str]) -> None:
         self.keeps_blanks = False  # whether a row of empty cells inside the table counts as a row
-        top = list(itertools.islice((row for row in rows([]) if _filled(row[1])), _LOOK_AHEAD))
-        if not top:
+        self.notes: list[str] = []
+        lines: list[int] = []
+        cells: list[list[str]] = []
+        filled: list[int] = []
+        while len(filled) < _LOOK_AHEAD and (chunk := next(chunks, None)):
+            filled += [place for place, row in enumerate(chunk.cells, len(cells)) if not is_blank(row)]
+            lines += chunk.lines
+            cells += chunk.cells
+        if not filled:
             raise ValueError("The file is empty.")
-        widths = [_filled(cells) for _, cells in top]
-        wide = [place for place, width in enumerate(widths) if 2 * width > sorted(widths)[len(widths) // 2]]
-        named = [place for place in wide if any(tidy(cell) in expected for cell in top[place][1])]
-        self._titles = (named or wide)[0]
-        self._header_line, self._header = top[self._titles]
+        top = [cells[place] for place in filled[:_LOOK_AHEAD]]
+        titles = find_header(top, expected)
+        if titles:
+            self.notes.append(f"Skipped {titles} row(s) above the header.")
+        self._header, start = top[titles], filled[titles] + 1
         self.columns = [tidy(cell) or f"column {place}" for place, cell in enumerate(self._header, 1)]
         self.unnamed = {name for name, cell in zip(self.columns, self._header, strict=True) if not tidy(cell)}
         check_unique(self.columns)
-        self.notes: list[str] = []
+        self._width = len(self.columns)
+        self._chunks = itertools.chain([Rows(lines[start:], cells[start:])], chunks)
+        self._sample = [
+            padded(row, self._width) for row in top[titles + 1 :] if not is_thin(row, self._width)
+        ]
 
     def batches(self) -> Iterator[pl.DataFrame]:
-        self.notes[:] = [f"Skipped {self._titles} row(s) above the header."] * bool(self._titles)
-        size = max(100, _CELLS_PER_BATCH // len(self.columns))
-        for are_frames, parts in itertools.groupby(self._body(), lambda part: isinstance(part, pl.DataFrame)):
-            if are_frames:
-                yield from parts
+        """Columns of text, and LINE."""
+        sums = Sums(self._sample)
+        held: list[_Cells] = []
+        last_lines: list[int] = []  # these rows wait, since they may be the footer
+        last: list[list[str]] = []
+        for chunk in self._chunks:
+            last_lines += chunk.lines
+            last += chunk.cells
+            if all(map(is_blank, chunk.cells)):
                 continue
-            while batch := list(itertools.islice(parts, size)):
-                lines, cells = zip(*batch, strict=True)
-                frame = pl.DataFrame(dict(zip(self.columns, zip(*cells, strict=True), strict=True)))
-                yield frame.with_columns(pl.Series(LINE, lines))
+            if sum(len(cells) for _, cells in held) >= _CELLS_PER_BATCH:
+                batch, held = self._frame(held), []
+                sums.add(sums.read(batch))
+                yield batch
+            filled = (place for place in reversed(range(len(last))) if not is_blank(last[place]))
+            cut = next(itertools.islice(filled, _LONGEST_FOOTER, None), 0)
+            held.append(self._flat(last_lines[:cut], last[:cut]))
+            del last_lines[:cut], last[:cut]
+        yield self._finish(held, last_lines, last, sums)
 
-    def _parts(self) -> Iterator[Row | pl.DataFrame]:
-        """A frame stays whole only if it can hold no title, header, blank row or total."""
-        for part in self._rows(self.columns):
-            if isinstance(part, pl.DataFrame) and not self._is_all_data(part):
-                yield from ((row[-1], list(row[:-1])) for row in part.iter_rows())
-            else:
-                yield part
-
-    def _is_all_data(self, frame: pl.DataFrame) -> bool:
-        first = frame[:, 0].str.strip_chars()
-        if frame[LINE][0] <= self._header_line or first.str.contains(f"^(?:{_TOTAL})$").any():
-            return False
-        suspects = frame.filter(first.str.contains(_BLANK) | (frame[:, 0] == self._header[0]))
-        return all(_filled(cells) and cells != self._header for *cells, _ in suspects.iter_rows())
-
-    def _body(self) -> Iterator[Any]:
-        width = len(self.columns)
-        doubtful: list[Row] = []  # footers, if nothing follows them
-        for part in self._parts():
-            if isinstance(part, pl.DataFrame):
-                yield from (self._squared(*row) for row in doubtful)
-                doubtful.clear()
-                yield part
-                continue
-            line, cells = part
-            if line <= self._header_line or cells == self._header:  # files may be joined end to end
-                continue
-            if not any(map(str.strip, cells)):
-                doubtful += [(line, [""] * width)] * (self.keeps_blanks and (len(cells) > 1 or width == 1))
-                continue
-            is_note = len(cells) == 1 < width and re.search(r"[^\W\d_]", cells[0])
-            if is_note or re.fullmatch(_TOTAL, cells[0].strip()):
-                doubtful.append((line, cells))
-                continue
-            if doubtful:
-                yield from (self._squared(*row) for row in doubtful)
-                doubtful.clear()
-            yield (line, cells) if len(cells) == width else self._squared(line, cells)
-        if doubtful := [row for row in doubtful if _filled(row[1])]:
+    def _finish(
+        self, held: list[_Cells], lines: list[int], rows: list[list[str]], sums: Sums
+    ) -> pl.DataFrame:
+        """The last batch, without its footer."""
+        footer = Footer(rows, self._sample, self._width)
+        start = footer.start
+        body = self._frame([*held, self._flat(lines[:start], rows[:start])])
+        skipped = footer.find(body.drop(LINE), sums)
+        if skipped:
             self.notes.append(
-                f"Skipped {len(doubtful)} row(s) of totals or notes at the end, from row {doubtful[0][0]}."
+                f"Skipped {len(skipped)} row(s) of totals or notes at the end, from row {lines[skipped[0]]}."
             )
+        places = [place for place in range(start, len(rows)) if place not in skipped]
+        while places and is_blank(rows[places[-1]]):
+            places.pop()
+        if places and footer.is_named_total(rows[places[-1]]):
+            self.notes.append(
+                f"Kept row {lines[places[-1]]}, {rows[places[-1]][0][:30]!r}, since it does not hold "
+                "the sums of the rows above. If it is not data, remove it."
+            )
+        rest = self._flat([lines[place] for place in places], [rows[place] for place in places])
+        return pl.concat([body, self._frame([rest])])
 
-    def _squared(self, line: int, cells: list[str]) -> Row:
-        width = len(self.columns)
-        if _filled(cells[width:]) or _filled(self._header[len(cells) :]):
+    def _flat(self, lines: list[int], rows: list[list[str]]) -> _Cells:
+        if set(map(len, rows)) - {self._width}:
+            kept = [
+                place
+                for place, row in enumerate(rows)
+                if len(row) > 1 or self._width == 1 or not is_blank(row)
+            ]
+            lines, rows = [lines[p] for p in kept], [self._squared(lines[p], rows[p]) for p in kept]
+        return np.array(lines, int), pl.Series(list(itertools.chain.from_iterable(rows)), dtype=pl.String)
+
+    def _frame(self, parts: list[_Cells]) -> pl.DataFrame:
+        cells, width = pl.concat([cells for _, cells in parts], rechunk=True), self._width
+        frame = cells.to_frame("cell").select(
+            pl.col("cell").gather_every(width, place).alias(name) for place, name in enumerate(self.columns)
+        )
+        frame = frame.with_columns(pl.Series(LINE, np.concatenate([lines for lines, _ in parts])))
+        first = frame.to_series(0)
+        if not self.keeps_blanks and first.str.contains(_BLANK).any():
+            frame = frame.filter(~pl.all_horizontal(pl.nth(range(width)).str.contains(_BLANK)))
+        if width > 1 and (first == self._header[0]).any():  # files may be joined end to end
+            frame = frame.filter(pl.any_horizontal(pl.nth(c) != cell for c, cell in enumerate(self._header)))
+        return frame
+
+    def _squared(self, line: int, cells: list[str]) -> list[str]:
+        if len(cells) == self._width:
+            return cells
+        is_long, is_short = count_filled(cells[self._width :]), count_filled(self._header[len(cells) :])
+        if is_long or (is_short and not is_blank(cells)):
             cause = (
-                "A separator inside a cell needs quotation marks around it."
-                if len(cells) > width
-                else "Is it cut short?"
+                "A separator inside a cell needs quotation marks around it; or name another with --separator."
+                if is_long
+                else "Is it cut short? Mend it, or remove it."
             )
-            raise ValueError(f"Row {line} has {len(cells)} cells, but the header has {width}. {cause}")
-        return line, (cells + [""] * width)[:width]
+            raise ValueError(f"Row {line} has {len(cells)} cells, but the header has {self._width}. {cause}")
+        return padded(cells, self._width)
