@@ -115,11 +115,13 @@ def test_bounds_are_checked_inside_steps_when_asked(monkeypatch):
 def test_steps_are_left_free_to_be_optimised():
     """If Numba's mark were not taken off again, every answer would be right and many times slower."""
 
+    @inline
     def doubled(number):
         return 2 * number
 
     steps.translate_kernel(doubled, (numba.int64,), numba.int64)
-    assert not any("optnone" in str(module) for name, module in steps.modules.items() if "doubled" in name)
+    (code,) = [str(module) for name, module in steps.modules.items() if "doubled" in name]
+    assert ("alwaysinline" in code, "noinline" in code, "optnone" in code) == (True, False, False)
 
 
 def test_a_global_that_is_known_only_by_its_address_is_refused():

@@ -1,17 +1,22 @@
 """Kernels in a fitted model: imports, Ctrl-C, threads and processes."""
 
+import importlib
 import multiprocessing
 import signal
 import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import joblib
 import numpy as np
 import pytest
 
+import oobforest
 from oobforest import RandomForestRegressor
+from oobforest.compiled import digests
+from oobforest.compiled.kernels import Kernel
 from oobforest.runtime.threads import count_threads
 from tests import samples
 
@@ -21,6 +26,17 @@ def test_importing_loads_no_extra_libraries():
     assert not {"matplotlib", "typer", "jinja2", "polars", "dask", "onnx", "treelite", "duckdb"} & set(
         subprocess.check_output([sys.executable, "-c", code], text=True).split()
     )
+
+
+def test_no_kernel_has_a_cache_key_that_differs_in_each_process():
+    """A key that took in an object's address would have its kernel compiled at every start."""
+    root, found = Path(oobforest.__file__).parent, []
+    for path in root.rglob("*.py"):
+        if "oobforest.compiled" in path.read_text(encoding="utf-8"):
+            module = importlib.import_module(".".join(path.relative_to(root.parent).with_suffix("").parts))
+            found += [value.function for value in vars(module).values() if isinstance(value, Kernel)]
+    assert len(found) > 10
+    assert [function for function in found if " at 0x" in repr(list(digests._describe(function, {})))] == []
 
 
 def test_ctrl_c_stops_a_fit_that_would_take_hours():

@@ -1,7 +1,7 @@
 """Turning kernels and their steps into LLVM code, with Numba.
 
 Left to itself, Numba optimises and assembles each function alone and then again inside every caller,
-which doubles the wait. Here it is asked to translate each function once, unoptimised and without the
+which nearly doubles the wait. Here it is asked to translate each function once, unoptimised and without the
 steps that it calls. `machine.py` joins the pieces and optimises them together.
 """
 
@@ -23,6 +23,7 @@ from oobforest.compiled.extremes import BUILTINS
 
 # Kernels allocate nothing, so they do without Numba's reference counts (`_nrt`).
 _OPTIONS = {"error_model": "numpy", "_nrt": False, "no_rewrites": True}
+# `_dbg_optnone` has Numba mark a function as not to be optimised. The marks are taken off its code again.
 _STEP_OPTIONS = _OPTIONS | {"_dbg_optnone": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 _UNOPTIMISED = re.compile(r"^(attributes .*)\bnoinline (.*)\boptnone\b", re.MULTILINE)
 
@@ -49,11 +50,10 @@ def _translate_version(function: Any, kinds: tuple[Any, ...], version: str) -> _
     code = dispatcher.inspect_llvm(kinds)
     if "numba.dynamic.globals" in code:
         raise TypeError(f"{function.__name__} uses a global by its address, which cannot be cached.")
-    # A list of attributes may not be empty, and nothing here throws a C++ exception.
-    module = llvm.parse_assembly(_UNOPTIMISED.sub(r"\1nounwind \2", code))
+    # `nounwind` (throws no C++ exception) is there because a list of attributes may not be empty.
+    attribute = "alwaysinline" if vars(function).get("merged") else "nounwind"
+    module = llvm.parse_assembly(_UNOPTIMISED.sub(rf"\1{attribute} \2", code))
     (defined,) = [f for f in module.functions if not f.is_declaration and f.linkage == llvm.Linkage.external]
-    if vars(function).get("merged"):
-        defined.add_function_attribute("alwaysinline")
     modules[defined.name] = module
     return _Translation(defined.name, dispatcher.nopython_signatures[0], dispatcher)
 
