@@ -13,6 +13,7 @@ from oobforest.sampling.samplers import rebuild_sampler
 from oobforest.tasks.classification import Classification
 from oobforest.tasks.regression import Regression
 from oobforest.trees.importance import positive_shares
+from oobforest.trees.nodes import ROUTE_BITS
 
 
 def read_version_1(content: Any, arrays: dict[str, Array], records: dict[str, Any]) -> dict[str, Any]:
@@ -36,9 +37,22 @@ def read_version_1(content: Any, arrays: dict[str, Array], records: dict[str, An
         )
     return dict(zip(("why_no_oob", "seed", "n_rows", "own_score"), old.get("fit", ()), strict=False)) | {
         "parameters": parameters,
-        "ensemble": {"schema": schema, "task": task, "trees": trees, "calibrator": calibrator},
+        "ensemble": {"schema": schema, "task": task, "trees": _trees(trees), "calibrator": calibrator},
         "oob": summary,
         "habits": old["notes"],
+    }
+
+
+def _trees(old: dict[str, Array]) -> dict[str, Array]:
+    """Version 1 had a column, routes and a cut for every node, whether a split or a leaf."""
+    columns, routes, cuts = (old.pop(name) for name in ("columns", "routes", "cuts"))
+    is_split = columns > 0
+    tests = columns[is_split].astype(np.uint32) << ROUTE_BITS | routes[is_split]
+    return old | {
+        "is_split": np.packbits(is_split),
+        "tests": tests,
+        "cuts": cuts[is_split],
+        "values": cuts[~is_split],
     }
 
 
