@@ -13,6 +13,7 @@ from oobforest.data.schema import Schema
 from oobforest.ensemble.bagged import BaggedEnsemble, Member
 from oobforest.ensemble.base import Ensemble
 from oobforest.estimators.base import Model, fitted_of
+from oobforest.estimators.unwrapping import Parts, take_apart
 from oobforest.metrics.lookup import find_metric
 from oobforest.tasks.base import LABELS, RANKS
 from oobforest.tasks.classification import Classification
@@ -21,12 +22,20 @@ from oobforest.trees.traversal.votes import Votes
 from oobforest.trees.traversal.walk import ALL_ROWS, OOBMask
 
 
+def _schema_of(table: Any) -> Schema:
+    return Schema(table.shape[1], labels_of(table) if is_frame(table) else None, {}, [])
+
+
+def as_piped(parts: Parts, table: Any) -> "Piped":
+    inner = fitted_of(parts.model).ensemble
+    return Piped(schema=_schema_of(table), task=inner.task, members=[], parts=parts)
+
+
 def as_ensemble(model: Any, table: Any, y: Any, metric: Any) -> Ensemble:
-    schema = Schema(table.shape[1], labels_of(table) if is_frame(table) else None, {}, [])
-    if len(getattr(model, "steps", ())) > 1 and isinstance(model[-1], Model):
-        inner = fitted_of(model[-1]).ensemble
-        return Piped(schema=schema, task=inner.task, calibrator=inner.calibrator, members=[], pipeline=model)
-    members = [Member(model, None)]
+    parts = take_apart(model)
+    if isinstance(parts.model, Model):
+        return as_piped(parts, table) if parts.steps else fitted_of(parts.model).ensemble
+    schema, members = _schema_of(table), [Member(model, None)]
     if not is_classifier(model):
         task = Regression(1 if len(np.shape(y)) == 1 else np.shape(y)[1])
         return BaggedEnsemble(schema=schema, task=task, members=members)
@@ -58,17 +67,20 @@ class _ForeignClassifier(BaggedEnsemble):
 class Piped(BaggedEnsemble):
     """A Pipeline that ends in one of our models. It takes the rows of the Pipeline's first step."""
 
-    pipeline: Any
+    parts: Parts
 
     @property
     def inner(self) -> Ensemble:
-        return fitted_of(self.pipeline[-1]).ensemble
+        return fitted_of(self.parts.model).ensemble
 
     def __len__(self) -> int:
         return len(self.inner)
 
+    def estimates(self, votes: Votes, raw: bool = False) -> Array:
+        return self.inner.estimates(votes, raw)
+
     def transform(self, rows: Any) -> Any:
-        return self.inner.read(self.pipeline[:-1].transform(rows))
+        return self.inner.read(self.parts.transform(rows))
 
     def collect(self, members: range, rows: Any, votes: Votes, mask: OOBMask = ALL_ROWS) -> None:
         self.inner.collect(members, self.transform(rows), votes, mask)
