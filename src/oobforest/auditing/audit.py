@@ -3,19 +3,27 @@
 import warnings
 from typing import Any
 
-from oobforest.auditing import columns, scores, time_order
+from oobforest.auditing import scores
 from oobforest.auditing.context import AuditContext
+from oobforest.auditing.duplicates import duplicates
+from oobforest.auditing.entities import entities
 from oobforest.auditing.findings import Audit, Finding
-from oobforest.auditing.groups import duplicates, entities
+from oobforest.auditing.gap_codes import gap_codes
+from oobforest.auditing.identifiers import identifiers
+from oobforest.auditing.leaks import leaking_columns
+from oobforest.auditing.steps import leaking_steps
+from oobforest.auditing.time_order import time_order
 from oobforest.runtime.progress import progress
 
+# Entities and time come first, since a column that either accounts for is neither a leak nor an identifier.
 _CHECKS = (
-    columns.identifiers,
-    columns.leaking_columns,
-    columns.leaking_steps,
-    duplicates,
     entities,
-    time_order.time_order,
+    time_order,
+    identifiers,
+    leaking_columns,
+    leaking_steps,
+    duplicates,
+    gap_codes,
     scores.coverage,
     scores.imbalance,
     scores.calibration,
@@ -34,7 +42,7 @@ def audit(model: Any, X: Any, y: Any, *, groups: Any = None, time: Any = None, m
         y: Their target.
         groups: Each row's entity, if the model was fitted without them.
         time: Each row's time, likewise.
-        metric: The metric of the findings' figures. By default, accuracy or R².
+        metric: The metric of the findings' figures, in which a drop must matter. By default, accuracy or R².
     """
     context = AuditContext(model, X, y, groups, time, metric)
     findings: list[Finding] = []
@@ -43,4 +51,6 @@ def audit(model: Any, X: Any, y: Any, *, groups: Any = None, time: Any = None, m
         for check in _CHECKS:
             findings += check(context)
             advance(1)
-    return Audit(findings)
+    result = Audit(findings)
+    result.call = result.remedy.as_call(X, context.names, context.design)
+    return result

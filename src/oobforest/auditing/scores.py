@@ -16,8 +16,10 @@ from oobforest.metrics.lookup import METRICS
 from oobforest.tasks.base import LABELS
 
 _SMALL_JURY = 12
+_RARE = 0.2  # of the rows of the commonest class
 _UNSETTLED = 0.03
 _MISCALIBRATED = 0.04
+_WORTH_CALIBRATING = 0.03  # of the Brier score
 _ROWS_TO_CALIBRATE = 100
 
 
@@ -28,28 +30,27 @@ def coverage(context: AuditContext) -> Iterator[Finding]:
         yield Finding(
             "coverage",
             [],
-            f"{percent(oob.coverage)} of the rows have a jury, of {jury:.0f} members on average, "
-            f"and the score has not settled: more members would cut the squared error by about {gain:.0%}. "
+            f"{percent(oob.coverage)} of the rows have a jury, of {jury:.0f} {context.member}s on average, "
+            f"and the score has not settled: more would cut the squared error by about {gain:.0%}. "
             "Small juries make the score too gloomy. Use n_estimators='auto' (--trees auto).",
             {"coverage": oob.coverage, "jury": jury, "gain": gain},
         )
 
 
 def imbalance(context: AuditContext) -> Iterator[Finding]:
-    observed, classes = context.own.observed, getattr(context.task, "classes", None)
-    if classes is None or len(classes[0]) < 2:
+    observed, labels = context.own.observed, context.task.stratum_names
+    if LABELS not in context.task.offers or len(labels) < 2:
         return
     shares, y = observed.baseline()[0], observed.channels[:, 0]
     seen = np.flatnonzero(shares)
-    if shares[seen].min() > 0.2 * shares.max():
+    if shares[seen].min() > _RARE * shares.max():
         return
     recalls = (
         np.bincount(y, observed.weights * (context.own.estimates.argmax(axis=1) == y))[seen]
         / observed.weights.sum()
         / shares[seen]
     )
-    labels = classes[0].tolist()
-    accuracy = context.score(context.own, METRICS["accuracy"])
+    accuracy = context.own.score(METRICS["accuracy"])
     rarest = seen[shares[seen].argmin()]
     worst = ", ".join(
         f"{recalls[place]:.0%} of {labels[seen[place]]!r}" for place in np.argsort(recalls, stable=True)[:4]
@@ -72,9 +73,9 @@ def calibration(context: AuditContext) -> Iterator[Finding]:
     gap = float(np.average(np.abs(predicted - observed), weights=weights))
     if gap < _MISCALIBRATED:
         return
-    before = context.score(context.own, METRICS["brier"])
+    before = context.own.score(METRICS["brier"])
     after = calibrate(context.model).calibration_.after["brier"]
-    if after < 0.97 * before:
+    if after < (1 - _WORTH_CALIBRATING) * before:
         yield Finding(
             "calibration",
             [],

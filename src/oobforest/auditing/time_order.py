@@ -1,128 +1,202 @@
-"""Whether the order of the rows matters, and what the future would score."""
+"""Whether the rows are in an order of time, and what that does to the score."""
 
-import itertools
 from collections.abc import Iterator
 
 import numpy as np
 
-from oobforest.auditing.context import AuditContext, Outcome, clearly_worse, pooled
+from oobforest.auditing.comparison import Score
+from oobforest.auditing.context import AuditContext
 from oobforest.auditing.findings import Finding
-from oobforest.auditing.naming import words_in
+from oobforest.auditing.forecast import LEVEL, Forecast, forecast
+from oobforest.auditing.levels import Effects, codes_of, in_runs
+from oobforest.auditing.remedies import Remedy
+from oobforest.auditing.series import follows_file, is_clock, movement
 from oobforest.compiled.buffers import Array
 from oobforest.data.vectors import CATEGORY, DATE
-from oobforest.sampling.blocks import fading_lag
-from oobforest.tasks.base import LABELS
+from oobforest.display.text import figure
+from oobforest.inspection.related import ranked
 
-_ORIGINS = (0.5, 0.625, 0.75, 0.875)
-_FEWEST_ROWS = 100
-_TIME_WORDS = {"date", "timestamp", "datetime", "epoch"}
-
-
-def _stretches(times: Array, count: int) -> Array:
-    return np.searchsorted(np.quantile(times, np.arange(1, count) / count), times, "right")
-
-
-def forward(context: AuditContext, times: Array) -> tuple[Outcome, Outcome] | None:
-    """Refits on the past alone: their own out-of-bag outcome, and that on the period after each."""
-    rows = context.sample()
-    edges = np.unique([*np.quantile(times[rows], _ORIGINS, method="higher"), np.inf])
-    splits = [
-        (rows[times[rows] < start], rows[(times[rows] >= start) & (times[rows] < end)])
-        for start, end in itertools.pairwise(edges)
-    ]
-    groups = context.design.groups
-    pairs = [
-        context.refit(past, groups if groups is not None and np.ptp(groups[past]) else None, test=future)
-        for past, future in splits
-        if len(past) > 2
-    ]
-    if not pairs:
-        return None
-    inside, later = zip(*pairs, strict=True)
-    return pooled(list(inside), context.observed), pooled(list(later), context.observed)
-
-
-def _given_time(context: AuditContext, times: Array) -> Iterator[Finding]:
-    if (outcomes := forward(context, times)) is None:
-        return
-    later = outcomes[1]
-    same_rows = context.own.among(later.rows)
-    worse = len(same_rows.rows) > 0 and clearly_worse(
-        later, same_rows, later.loss_error(_stretches(times, 40)), 1
-    )
-    advice = (
-        "Expect the forward figure in the future, and refit often." if worse else "It is not clearly worse."
-    )
-    if context.design.times is None:
-        advice += " Fit with time= to hold out periods, and not rows."
-    yield Finding(
-        "time",
-        [],
-        f"Forward refits, each trained on the past and scored on what came next, give {context.metric.name} "
-        f"{context.shown(later)}, beside {context.shown(context.own)} out of bag. {advice}",
-        {"out_of_bag": context.score(context.own), "forward": context.score(later)},
-        worse,
-    )
-
-
-def _orders(context: AuditContext) -> Iterator[tuple[int | None, Array]]:
-    """Columns of dates, and then the file's own order unless that is the target's."""
-    dated = [
-        c
-        for c in context.searchable
-        if context.kind(c) == DATE
-        or (context.kind(c) != CATEGORY and words_in(context.names[c]) & _TIME_WORDS)
-    ]
-    for column in dated[:2]:
-        times = context.column(column)
-        if np.isnan(times).mean() < 0.2 and len(np.unique(times)) >= 10:
-            yield column, np.nan_to_num(times, nan=np.nanmin(times))
-    steps = np.diff(context.training.y[:, 0])
-    in_classes = LABELS in context.task.offers and np.count_nonzero(steps) < 2 * context.task.channels
-    if not (in_classes or context.in_runs_of_groups or np.all(steps >= 0) or np.all(steps <= 0)):
-        yield None, np.arange(len(steps) + 1.0)
-
-
-def _suspected_time(context: AuditContext, column: int | None, times: Array) -> Finding | None:
-    stretches, groups, y = _stretches(times, 40), context.design.groups, context.training.y
-    seen = (
-        "The order of the rows matters"
-        if column is None
-        else f"The order of {context.names[column]!r} matters"
-    )
-    outcomes: dict[str, Outcome] = {}
-    if fading_lag(context.task.series(y[np.argsort(times, stable=True)]), 1):
-        rows = context.sample(_stretches(times, 400))
-        by_row, blocked = (context.refit(rows, groups, kept)[0] for kept in (None, times))
-        if clearly_worse(blocked, by_row, blocked.loss_error(stretches)):
-            outcomes = {"by_row": by_row, "unseen_periods": blocked}
-    if (pair := forward(context, times)) and (
-        outcomes
-        or clearly_worse(pair[1], pair[0], np.hypot(2 * pair[0].loss_error(), pair[1].loss_error(stretches)))
-    ):
-        outcomes = {"by_row": pair[0]} | outcomes | {"forward": pair[1]}
-    if not outcomes:
-        return None
-    words = {
-        "by_row": "by row",
-        "unseen_periods": "on unseen periods",
-        "forward": "forward, from the past alone",
-    }
-    figures = [f"{context.shown(outcome)} {words[name]}" for name, outcome in outcomes.items()]
-    return Finding(
-        "time",
-        [] if column is None else [context.names[column]],
-        f"{seen}. In refits, {context.metric.name} is {figures[0]}, but {' and '.join(figures[1:])}. "
-        "If the rows are a series in time, fit with time= (--time).",
-        {name: context.score(outcome) for name, outcome in outcomes.items()},
-        serious=True,
-    )
+_FEWEST_ROWS = 100  # to look for an order that nobody mentioned
+_ERRORS = 3  # nothing screens this comparison, and half of the rows are not in it
+_MOST_COLUMNS = 2
+_MOST_GAPS = 0.2
+_FEWEST_DATES = 10
+_STRETCHES, _DRIFT = 10, 0.03  # the share of the errors' variance that must lie between stretches of the file
+_OUTSIDE = 0.05  # of later targets; far more than the two in n that independent rows would give
+_UNDER_COVERED = 0.8
 
 
 def time_order(context: AuditContext) -> Iterator[Finding]:
-    times = context.told.times if context.design.times is None else context.design.times
-    if times is not None:
-        yield from _given_time(context, times)
+    if context.times is not None:
+        if (ahead := forecast(context, context.times)) is not None:
+            yield _given(context, ahead)
     elif len(context.present) >= _FEWEST_ROWS:
-        found = (_suspected_time(context, column, times) for column, times in _orders(context))
-        yield from itertools.islice(filter(None, found), 1)
+        for column, times, is_time in _orders(context):
+            ahead = forecast(context, times)
+            if ahead is not None and _is_worse(context, ahead):
+                context.time_column = column
+                yield _suspected(context, column, times, ahead) if is_time else _drifting(context, ahead)
+                return
+
+
+def _orders(context: AuditContext) -> Iterator[tuple[int | None, Array, bool]]:
+    """Columns and the file's own order, each with its times and whether there is evidence of time."""
+    rows, position = context.refits.sample(), np.arange(context.table.n_rows, dtype=float)
+    columns = {c: context.column(c) for c in context.searchable if context.kind(c) != CATEGORY}
+    dates = [c for c in columns if context.kind(c) == DATE and _is_filled(columns[c])]
+    for column in dates[:_MOST_COLUMNS]:
+        yield column, np.nan_to_num(columns[column], nan=np.nanmin(columns[column])), True
+    if any(follows_file(columns[column]) for column in dates):
+        return
+    moments = {
+        c: len(np.unique(columns[c][rows])) for c in columns if c not in dates and is_clock(columns[c][rows])
+    }
+    clocks = sorted(moments, key=lambda column: -moments[column])
+    in_order = [column for column in clocks if follows_file(columns[column])]
+    for column in [c for c in clocks if c not in in_order and moments[c] > len(rows) / 2][:_MOST_COLUMNS]:
+        if movement(context, columns[column]).is_series:
+            yield column, columns[column], True
+    if context.entities is not None and in_runs(context.entities):
+        return  # the entity accounts for the order of the file
+    moving = movement(context, position)
+    if moving.is_series and in_order:
+        yield in_order[0], columns[in_order[0]], True
+    elif moving.of_target:
+        yield None, position, True
+    elif not _sorted_by_target(context) and (moving.is_series or _errors_drift(context)):
+        yield None, position, False
+
+
+def _is_filled(dates: Array) -> bool:
+    return bool(np.isnan(dates).mean() < _MOST_GAPS and len(np.unique(dates)) >= _FEWEST_DATES)
+
+
+def _sorted_by_target(context: AuditContext) -> bool:
+    y = context.training.y[:, 0]
+    return follows_file(y) or in_runs(codes_of(y))
+
+
+def _errors_drift(context: AuditContext) -> bool:
+    """Whether the errors, or their slope against the estimates, differ between stretches of the file."""
+    rows = np.isin(context.own.rows, context.refits.sample())
+    residuals, estimates = context.own.residuals[rows, -1], context.own.estimates[rows, -1]
+    table = ranked(np.column_stack([residuals, residuals * (estimates - estimates.mean())]))
+    stretches = codes_of(np.arange(len(table)) * _STRETCHES // len(table))
+    return len(table) >= _FEWEST_ROWS and bool(
+        Effects.of(stretches, table).total.max() > _DRIFT + 20 / len(table)
+    )
+
+
+def _is_worse(context: AuditContext, ahead: Forecast) -> bool:
+    """Forward refits have fewer rows than the model, so the null is a refit on as many, taken at random."""
+    if not context.drop(context.own, ahead.later).matters(0):
+        return False
+    random, design = np.random.default_rng(0), context.design
+    rows = np.sort(random.permutation(context.refits.sample())[: ahead.trained_on])
+    times = None if design.times is None else random.permutation(design.times)
+    null = context.refits.fit(rows, design.groups, times).out_of_bag
+    return context.drop(null, ahead.later).matters(_ERRORS)
+
+
+def _given(context: AuditContext, ahead: Forecast) -> Finding:
+    worse, fitted_with_time = _is_worse(context, ahead), context.design.times is not None
+    folds = ", ".join(context.shown(fold) for fold in ahead.folds)
+    sentences = [
+        f"Forward refits, each trained on the past and scored on what came next, give {context.metric.name} "
+        f"{context.shown(ahead.later)} (in turn, {folds}), beside {context.shown(context.own)} out of bag.",
+        "Expect the forward figure in the future, and refit often." if worse else "It is not clearly worse.",
+        *_warnings(context, ahead),
+    ]
+    if not fitted_with_time:
+        sentences.append("Fit with time= to hold out periods, and not rows.")
+    own = context.side(
+        "out_of_bag", "unseen periods" if fitted_with_time else "rows among the others", context.own
+    )
+    return Finding(
+        "time",
+        [],
+        " ".join(sentences),
+        _figures(context, ahead),
+        worse or _loses(context, ahead),
+        [*_sides(context, ahead, "later rows"), own],
+    )
+
+
+def _suspected(context: AuditContext, column: int | None, times: Array, ahead: Forecast) -> Finding:
+    name = None if column is None else context.names[column]
+    stretches = np.searchsorted(np.quantile(times, np.linspace(0, 1, 400)), times)
+    blocked = context.refits.fit(context.refits.sample(stretches), context.design.groups, times).out_of_bag
+    if name is None:
+        seen = "Each row is like the next, as in a series in time"
+        advice = "If the file is in order of time, give each row's position as the time (--time row)."
+    else:
+        seen = f"The rows change along {name!r}"
+        advice = f"If the model is for later rows, give {name!r} as the time (--time), and not as a feature."
+    scores = (
+        f"{seen}: {context.metric.name} is {context.shown(context.own)} by row, "
+        f"{context.shown(blocked)} on unseen periods, and {context.shown(ahead.later)} forward, "
+        "from the past alone."
+    )
+    later = "later rows" if name is None else f"a later {name!r}"
+    return Finding(
+        "time",
+        [] if name is None else [name],
+        " ".join([scores, advice, *_warnings(context, ahead)]),
+        {"unseen_periods": context.score(blocked)} | _figures(context, ahead),
+        True,
+        [context.side("by_row", "rows among the others", context.own), *_sides(context, ahead, later)],
+        Remedy(time=name, by_position=name is None),
+    )
+
+
+def _drifting(context: AuditContext, ahead: Forecast) -> Finding:
+    scores = {side.key: side.score for side in _sides(context, ahead, "")}
+    return Finding(
+        "time",
+        [],
+        "The file is in some order, though the target does not move like a series. If it is merely "
+        f"sorted, that does no harm. If the order is that of time, expect {context.metric.name} "
+        f"{context.shown(ahead.later)} on later rows, and not {context.shown(context.own)}.",
+        {"by_row": context.score(context.own)} | scores,
+    )
+
+
+def _sides(context: AuditContext, ahead: Forecast, later: str) -> list[Score]:
+    sides = [context.side("forward", later, ahead.later)]
+    if ahead.last_value is not None:
+        sides.append(context.side("last_value", "repeating the last known value", ahead.last_value))
+    return sides
+
+
+def _figures(context: AuditContext, ahead: Forecast) -> dict[str, float]:
+    shares = {"outside_range": ahead.outside, "interval_coverage": ahead.coverage}
+    folds = {f"fold_{number}": context.score(fold) for number, fold in enumerate(ahead.folds, 1)}
+    return {name: share for name, share in shares.items() if share is not None} | folds
+
+
+def _loses(context: AuditContext, ahead: Forecast) -> bool:
+    if ahead.last_value is None:
+        return False
+    return context.drop(ahead.last_value, ahead.later).matters(_ERRORS)
+
+
+def _warnings(context: AuditContext, ahead: Forecast) -> Iterator[str]:
+    if ahead.last_value is not None:
+        simple, model = (context.side("", "", outcome) for outcome in (ahead.last_value, ahead.later))
+        within = "" if context.entities is None else " of each group"
+        repeating = f"Repeating the last known value{within} gives {figure(simple.score)}"
+        if context.metric.sign * (simple.score - model.score) <= 0:
+            yield f"{repeating}."
+        elif simple.error is None:
+            yield f"{repeating}, so the model loses to it."
+        else:
+            yield (
+                f"{repeating}, so the model loses to it: it is off by {figure(model.error)} on average, "
+                f"against {figure(simple.error)}. Try predicting the change since the last value."
+            )
+    if ahead.outside is not None and ahead.outside > _OUTSIDE + 10 / ahead.trained_on:
+        reach = ", which a forest cannot reach" if context.member == "tree" else ""
+        yield f"{ahead.outside:.0%} of the later targets lie outside the range of the earlier ones{reach}."
+    if ahead.coverage is not None:
+        only = "only " * (ahead.coverage < _UNDER_COVERED)
+        yield f"{LEVEL:.0%} prediction intervals held {only}{ahead.coverage:.0%} of the later targets."

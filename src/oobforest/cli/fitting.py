@@ -80,7 +80,7 @@ def run(
         ranking = importance(model, n_repeats=3 if study.X.height < 50_000 else 1, random_state=seed)
         advance(1)
     model.verbose = 0
-    return Results(model, Verdict.of(model.oob_, metric), findings, ranking, tuning)
+    return Results(model, Verdict.of(model.oob_, metric, findings), findings, ranking, tuning)
 
 
 def deliver(
@@ -128,7 +128,7 @@ def _text(study: Study, results: Results) -> str:
             f"Baseline: {figure(verdict.baseline)}, by {verdict.trivial}",
             f"Coverage: {percent(oob.coverage)} of {len(study.y):,} rows, "
             f"with {len(oob.ensemble):,} trees. Held out: {oob.held_out}",
-            verdict.headline(results.audit),
+            verdict.headline,
         ),
         "",
         "Findings" if results.audit.findings else "Findings: none",

@@ -104,12 +104,18 @@ def score_interval(
     else:
         margin = size * reach or reach**2 / n_units * (abs(score) or 1)
         low, high = score - margin, score + margin
-    # A shift of both ends, which never takes the interval off the score, or out of the metric's range.
-    best = 1.0 if metric.higher_is_better else 0.0
-    limit = best if metric.whole is None or metric.is_share else math.inf
+    # The bias moves both ends, but never takes the interval off the score.
     if metric.higher_is_better:
-        return min(low + bias, (low + 9 * score) / 10), min(high + bias, limit)
-    return max(low - bias, limit), max(high - bias, (high + 9 * score) / 10)
+        return min(low + bias, (low + 9 * score) / 10), _better(metric, high, score, bias)
+    return _better(metric, low, score, bias), max(high - bias, (high + 9 * score) / 10)
+
+
+def _better(metric: Metric, bound: float, score: float, bias: float) -> float:
+    """The better bound, moved by the bias in proportion, so that it never reaches a perfect score."""
+    if metric.whole is not None and not metric.is_share:  # nothing is known of its range
+        return bound + metric.sign * bias
+    perfect = 1.0 if metric.higher_is_better else 0.0
+    return perfect + (bound - perfect) * (math.exp(-bias / abs(score - perfect)) if score != perfect else 0)
 
 
 def _scarce_rows(observed: Observed) -> float:
@@ -129,11 +135,13 @@ def _wilson(share: float, trials: float, reach: float) -> tuple[float, float]:
 def _loss_bounds(
     metric: Metric, observed: Observed, estimates: Array, margin: float, unseen: float
 ) -> tuple[float, float]:
-    """Losses are skewed, so their interval is made on the scale of their cube root."""
+    """Losses are skewed. The upper bound is made on the scale of their cube root.
+
+    The lower one is made on that of their logarithm, so that however wide it is, it stays above zero.
+    """
     loss = float(observed.mean(metric.losses(observed, estimates)))
     if margin == 0 or loss == 0:  # no row went wrong, but a share of `unseen` new ones could
         return loss, loss + unseen * (
             float(observed.mean(metric.losses(observed, observed.baseline()))) or 1.0
         )
-    step = margin / loss / 3
-    return loss * max(1 - step, 0) ** 3, loss * (1 + step) ** 3
+    return loss * math.exp(-margin / loss), loss * (1 + margin / loss / 3) ** 3

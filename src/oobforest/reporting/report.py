@@ -79,7 +79,7 @@ def report(
     ranking, numbers = importance(inner, random_state=0), np.arange(len(oob.covered))
     page = Contents(
         oob,
-        Verdict.of(oob, metric),
+        Verdict.of(oob, metric, findings),
         findings,
         ranking,
         name,
