@@ -1,0 +1,1 @@
+"""SHAP values in the user's terms. Only `explain` and `pipelines` import scikit-learn."""
