@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from oobforest.estimators.loading import load as load
     from oobforest.estimators.trees import DecisionTreeClassifier as DecisionTreeClassifier
     from oobforest.estimators.trees import DecisionTreeRegressor as DecisionTreeRegressor
+    from oobforest.inspection.explaining.explain import explain as explain
     from oobforest.inspection.importance import importance as importance
     from oobforest.reporting.report import report as report
     from oobforest.sampling.samplers import Balanced as Balanced
@@ -30,6 +31,7 @@ __version__ = "0.1.0"
 # Names load on first use, so that `oobforest --help` need not wait for scikit-learn and Numba.
 _NAMES = {
     "decisions.calibration": ["calibrate"],
+    "inspection.explaining.explain": ["explain"],
     "inspection.importance": ["importance"],
     "selection.search": ["OOBSearch"],
     "decisions.thresholds": ["choose_threshold"],

@@ -13,7 +13,7 @@ DRAWS = [[0, 0, 2, 4, 4], [1, 1, 2, 3, 3], [0, 1, 1, 3, 4]]
 
 def test_three_stumps():
     model = RandomForestRegressor(max_depth=1, sampler=Fixed(DRAWS)).fit(STUMP_X, STUMP_Y)
-    assert [tree.tree_.threshold[0] for tree in model.estimators_] == [2, 2.5, 4.5]
+    assert [tree.tree_.exact_threshold[0] for tree in model.estimators_] == [2, 2.5, 4.5]
     np.testing.assert_allclose(model.oob_.predictions, [2, 6, 2.25, 6, 4])
     assert model.oob_.score("mse") == pytest.approx(6.6125)
     assert (model.oob_.jury(1).members.tolist(), model.oob_.jury(1).predictions.tolist()) == ([0], [6])

@@ -169,11 +169,11 @@ def test_a_large_node_can_cut_close_to_either_end(n, odd):
     x = np.arange(float(n))
     y = x <= odd if odd >= 0 else x >= n + odd
     tree = DecisionTreeRegressor(max_depth=1).fit(np.append(x, np.nan)[:, None], np.append(y, 0)).tree_
-    assert tree.threshold[0] == (odd + 0.5 if odd >= 0 else n + odd - 0.5)
+    assert tree.exact_threshold[0] == (odd + 0.5 if odd >= 0 else n + odd - 0.5)
 
 
 @pytest.mark.parametrize("n", [257, 509, 1003, 1940, 3620, 4096])
 def test_a_large_node_has_at_least_128_cuts_to_choose_from(n):
     x, stump = np.arange(float(n)), DecisionTreeRegressor(max_depth=1)
     steps = {*range(1, 34), *range(1, n, max(1, n // 300)), *range(n - 33, n)}
-    assert len({stump.fit(x[:, None], x >= step).tree_.threshold[0] for step in steps}) >= 128
+    assert len({stump.fit(x[:, None], x >= step).tree_.exact_threshold[0] for step in steps}) >= 128
