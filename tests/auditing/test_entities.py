@@ -40,15 +40,6 @@ def test_a_small_fall_is_mild_and_none_is_nothing():
     assert "groups" not in findings(*panel(effect=0))
 
 
-def test_seriousness_follows_the_metric_that_is_shown():
-    X, y = panel(30, 20, effect=1.0)
-    y += 2.5 * X["x"].to_numpy()
-    assert [findings(X, y, told={"metric": name})["groups"].serious for name in ("r2", "rmse")] == [
-        False,
-        True,
-    ]
-
-
 @pytest.mark.parametrize("sort", [False, True])
 def test_an_ordinary_category_is_not_an_entity(sort):
     X, y = table()

@@ -48,18 +48,19 @@ def candidates(context: AuditContext) -> list[Candidate]:
             continue
         sizes = np.bincount(codes)
         count = len(rows) ** 2 / np.sum(sizes.astype(float) ** 2)
-        if count < _FEWEST:
+        even = count > _EVEN * len(sizes)
+        is_number = context.kind(column) != CATEGORY
+        if count < (_MANY if is_number and not even else _FEWEST):
             continue
         target, features = profile = profile or _profile(context, rows)
         features = features[:, np.array(context.profiled) != column]
-        is_number, effects = context.kind(column) != CATEGORY, Effects.of(codes, target)
+        effects = Effects.of(codes, target)
         of_features = _shares(Effects.of(codes, features), is_number).sum() / max(features.shape[1], 1)
         likeness, runs = _shares(effects, is_number).max() + of_features, in_runs(codes)
         if likeness < _LEAST_LIKENESS or (runs and _is_period(codes, np.hstack([target, features]))):
             continue
         crossed = _is_crossed(context, column, codes, rows)
-        even = count > _EVEN * len(sizes)
-        if is_number and not (crossed or even) and (_is_amount(effects) or count < _MANY):
+        if is_number and not (crossed or even) and _is_amount(effects):
             continue
         many = count >= _VERY_MANY or (count >= _MANY and (runs or even))
         if many or crossed or (count >= _FEWEST_TO_RECOGNISE and of_features > _LEAST_LIKENESS):

@@ -53,11 +53,10 @@ def _is_entity(context: AuditContext, candidate: Candidate, codes: Array, rows: 
     if not drop.shows():
         return False
     # The null for a number is a measurement, whose neighbouring values stand in for one that is held out.
-    if (
-        is_number
-        and context.drop(known, refits.fit(rows, codes).out_of_bag).share < _NOT_RECOVERED * drop.share
-    ):
-        return False
+    if is_number and not candidate.in_runs:
+        kept = context.drop(known, refits.fit(rows, codes).out_of_bag)
+        if kept.share < _NOT_RECOVERED * drop.share:
+            return False
     # The null for a few values is an ordinary category, which cannot flatter a model that does not see it.
     if candidate.by_layout:
         return True
