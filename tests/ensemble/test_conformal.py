@@ -79,4 +79,33 @@ def test_intervals_for_counts_stay_at_or_above_zero():
         .predict_interval(X[600:])
     )
     assert bounds.min() == 0
-    assert np.mean((bounds[:, 0] <= y[600:]) & (y[600:] <= bounds[:, 1])) == pytest.approx(0.9, abs=0.05)
+    assert np.mean(y[600:] < bounds[:, 0]) < 0.065
+    assert 0.01 < np.mean(y[600:] > bounds[:, 1]) < 0.065
+    np.testing.assert_array_equal(bounds, bounds.round())
+
+
+def rare_class(seed, n):
+    X, y = samples.linear(n, seed=seed, noise=3)
+    return X, np.digitize(y, [0, 6.5])
+
+
+def test_sets_by_class_cover_the_rare_class():
+    model, (X, y) = (
+        RandomForestClassifier(min_samples_leaf=20, random_state=0).fit(*rare_class(0, 3000)),
+        rare_class(1, 9000),
+    )
+
+    def covered(per_class):
+        sets = model.predict_set(X, 0.8, per_class)
+        return [sets[y == label, label].mean() for label in range(3)]
+
+    assert covered(False)[2] < 0.5
+    assert covered(True) == pytest.approx([0.8] * 3, abs=0.07)
+
+
+def test_a_class_with_too_few_rows_is_in_every_set_by_class():
+    X, y = samples.classes(200)
+    y[:5], y[5] = 2, 3
+    model = RandomForestClassifier(30, random_state=0).fit(X, y, np.arange(200) != 5)
+    sets = model.predict_set(X, per_class=True)
+    assert sets.all(axis=0).tolist() == [False, False, True, True]

@@ -53,6 +53,7 @@ def test_a_regressor_comes_back_whole(reload):
     for ask in (
         lambda m: m.predict(X),
         lambda m: m.predict_interval(X, 0.8),
+        lambda m: m.predict_quantiles(X, [0.01, 0.5]),
         lambda m: m.feature_importances_,
         lambda m: m.oob_score_,
     ):

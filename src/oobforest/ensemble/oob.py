@@ -15,16 +15,19 @@ from oobforest.data.tables import count_rows
 from oobforest.display.results import Result
 from oobforest.display.text import figure, percent
 from oobforest.ensemble.base import Ensemble
-from oobforest.ensemble.conformal import learn_conformal
+from oobforest.ensemble.conformal import ConformalSets
 from oobforest.ensemble.curve import Curve, small_jury_bias, trace
 from oobforest.ensemble.jury import Jury, find_jury
 from oobforest.ensemble.plots import PLOTS
+from oobforest.ensemble.quantiles.distribution import require_quantiles
+from oobforest.ensemble.quantiles.learning import OutOfBagDistribution
 from oobforest.ensemble.summary import RowsNotKept, Summary
 from oobforest.ensemble.training import TrainingSet, hash_cases
 from oobforest.metrics.base import Observed
 from oobforest.metrics.intervals import check_level, number_units, score_interval
 from oobforest.metrics.lookup import find_metric
-from oobforest.tasks.base import LABELS, PROBABILITIES
+from oobforest.metrics.quantiles import as_pinball, read_quantiles
+from oobforest.tasks.base import LABELS, NUMBERS, PROBABILITIES
 from oobforest.trees.traversal.votes import Votes
 from oobforest.trees.traversal.walk import OOBMask
 
@@ -96,11 +99,22 @@ class OutOfBag(Result):
         """What each member was kept from: rows, groups or time blocks."""
         return self.summary.held_out if self._training is None else self.training.bags.held_out
 
+    def quantiles(self, quantiles: Any) -> Array:
+        """Rows by quantiles: what `predict_quantiles` would say from each row's jury, or NaN."""
+        levels = read_quantiles(quantiles)
+        found = np.full((len(self.jury_size), len(levels)), np.nan)
+        found[self.covered] = self.distribution.quantiles(levels)
+        return found
+
+    def prediction_intervals(self, level: float = 0.9) -> Array:
+        """Rows by (low, high): what `predict_interval` would say, from each row's jury."""
+        return self.quantiles(self.distribution.model.ends(level))
+
     def score(self, metric: Any = None, vote: str = "soft") -> float:
         """The score on the covered rows, or NaN if there are none.
 
         Args:
-            metric: A name or a scikit-learn scorer. By default, accuracy or R².
+            metric: A name, `pinball(quantiles)` or a scikit-learn scorer. By default, accuracy or R².
             vote: "soft" averages the jury's probabilities; "hard" counts its votes.
         """
         task = self.task
@@ -108,24 +122,27 @@ class OutOfBag(Result):
             raise ValueError(
                 f"vote must be 'soft' or, for a classifier with one output, 'hard'; not {vote!r}."
             )
-        found = find_metric(metric, task)
+        found = as_pinball(metric) or find_metric(metric, task)
         if self._training is None and found is find_metric(None, task) and vote == "soft":
             return self.summary.score
         if not self.covered.any():
             return np.nan
         if vote == "soft":
-            return found(self.observed, self.judged)
+            return found(self.observed, self.estimates_for(found)[self._covered_rows])
         votes = self.ensemble.poll(self.training.table.rows, self.mask, hard=True)
         return found(self.observed, self.ensemble.estimates(votes)[self.covered])
 
     def interval(self, metric: Any = None, level: float = 0.95) -> tuple[float, float]:
         """Low and high bounds for the whole model's score on new rows, groups or periods."""
         check_level(level)
-        found = find_metric(metric, self.task)
+        found = as_pinball(metric) or find_metric(metric, self.task)
         if not self.covered.any():
             return np.nan, np.nan
-        bias = small_jury_bias(self.ensemble, self.training, self.mask, self.votes, found)
-        low, high = score_interval(found, self.observed, self.judged, self.units, bias, level)
+        bias = 0.0
+        if not as_pinball(metric):
+            bias = small_jury_bias(self.ensemble, self.training, self.mask, self.votes, found)
+        judged = self.estimates_for(found)[self._covered_rows]
+        low, high = score_interval(found, self.observed, judged, self.units, bias, level)
         return float(low), float(high)
 
     def curve(self, metric: Any = None) -> Curve:
@@ -216,7 +233,7 @@ class OutOfBag(Result):
 
     def _forget(self) -> None:
         self._summary = None
-        for name in ("_calibrated", "conformal", "importances"):
+        for name in ("_calibrated", "distribution", "conformal", "importances"):
             vars(self).pop(name, None)
 
     @property
@@ -251,6 +268,10 @@ class OutOfBag(Result):
             estimates[self.covered] = self._calibrated
         return estimates
 
+    def estimates_for(self, metric: Any) -> Array:
+        """What this metric scores, of every row."""
+        return self.quantiles(found.levels) if (found := as_pinball(metric)) else self.estimates
+
     @cached_property
     def _calibrated(self) -> Array:
         raw = self.ensemble.estimates(self.votes, raw=True)[self.covered]
@@ -279,7 +300,14 @@ class OutOfBag(Result):
         self.require_one_output("An interval or a set")
         if self._summary is not None and self._summary.conformal is not None:
             return self._summary.conformal
-        return learn_conformal(self.observed, self.judged, self.spreads, self.training.centre)
+        if PROBABILITIES in self.task.offers:
+            return ConformalSets.learn(self.observed, self.judged)
+        return self.distribution.model.for_new_rows() if NUMBERS in self.task.offers else None
+
+    @cached_property
+    def distribution(self) -> OutOfBagDistribution:
+        require_quantiles(self.task)
+        return OutOfBagDistribution(self)
 
     @cached_property
     def importances(self) -> Array | None:

@@ -12,7 +12,7 @@ from sklearn.base import clone
 from oobforest.compiled.buffers import Array
 from oobforest.data.frames import is_partitioned
 from oobforest.ensemble.fit import NO_OOB_ROWS
-from oobforest.ensemble.fitted import Fitted
+from oobforest.ensemble.fitted import Fitted, keep_targets
 from oobforest.ensemble.oob import OutOfBag
 from oobforest.estimators.base import Classifier, Model, Regressor
 from oobforest.estimators.fitting import finish_fit, planned_sizes, read_data, start_fit
@@ -69,7 +69,10 @@ class BaseEnsemble(Model):
                 "Warm-start fitting without increasing n_estimators does not fit new trees.", stacklevel=2
             )
             return self
-        return finish_fit(self, fit, client)
+        finish_fit(self, fit, client)
+        if fit.why_no_oob == NO_OOB_ROWS:
+            self._take(keep_targets(self._fitted, fit.training))
+        return self
 
     @property
     def oob_(self) -> OutOfBag:
@@ -136,12 +139,13 @@ class EnsembleClassifier(Classifier, BaseEnsemble):
         most = max(part.shape[1] for part in probabilities)
         return np.dstack([np.pad(part, ((0, 0), (0, most - part.shape[1]))) for part in probabilities])
 
-    def predict_set(self, X: Any, level: float = 0.9) -> Array:
+    def predict_set(self, X: Any, level: float = 0.9, per_class: bool = False) -> Array:
         """Rows by `classes_`: a set of classes that holds the true one for about `level` of new rows.
 
-        Never empty.
+        Never empty. With `per_class`, that holds within each class, however rare. A class with too few
+        out-of-bag rows for the level is then in every set.
         """
-        return self._fitted.sets(self._rows(X), level)
+        return self._fitted.sets(self._rows(X), level, per_class)
 
 
 class EnsembleRegressor(Regressor, BaseEnsemble):
@@ -151,5 +155,17 @@ class EnsembleRegressor(Regressor, BaseEnsemble):
         return self.oob_.predictions
 
     def predict_interval(self, X: Any, level: float = 0.9) -> Array:
-        """Rows by (low, high): bounds that hold the target for about `level` of new rows."""
+        """Rows by (low, high): bounds that hold the target for about `level` of new rows.
+
+        As many targets fall below as above: the bounds are the two quantiles of `predict_quantiles`.
+        """
         return self._fitted.intervals(self._rows(X), level)
+
+    def predict_quantiles(self, X: Any, quantiles: Any) -> Array:
+        """Rows by quantiles of the target, which never cross.
+
+        Args:
+            X: The rows.
+            quantiles: A level from 0 to 1, or a list of them in any order.
+        """
+        return self._fitted.quantiles(self._rows(X), quantiles)

@@ -5,7 +5,9 @@ from typing import Any
 import numpy as np
 
 from oobforest.compiled.buffers import Array
-from oobforest.ensemble.conformal import ConformalSets, Misses, ScaledIntervals
+from oobforest.ensemble.conformal import ConformalSets, Misses
+from oobforest.ensemble.quantiles.scale import Scale
+from oobforest.ensemble.quantiles.symmetric import SymmetricIntervals
 from oobforest.ensemble.summary import Summary
 from oobforest.persistence.records import from_json
 from oobforest.sampling.bags import SamplingOptions
@@ -56,9 +58,9 @@ def _trees(old: dict[str, Array]) -> dict[str, Array]:
     }
 
 
-def _conformal(old: dict[str, Any], criterion: str) -> ConformalSets | ScaledIntervals:
+def _conformal(old: dict[str, Any], criterion: str) -> ConformalSets | SymmetricIntervals:
     misses = Misses(old["n_rows"], old["misses"], old["shares"])
     if len(old["knots"]) == 0:
         return ConformalSets(misses)
     floor = 0.0 if criterion == "poisson" else -np.inf
-    return ScaledIntervals(misses, old["centre"], old["knots"], old["coefficients"], floor)
+    return SymmetricIntervals(misses, old["centre"], Scale(old["knots"], old["coefficients"]), floor)

@@ -14,11 +14,18 @@ import numpy as np
 from oobforest.compiled.buffers import Array
 from oobforest.data.schema import Schema
 from oobforest.ensemble.calibrator import Calibrator
-from oobforest.ensemble.conformal import ConformalSets, Misses, ScaledIntervals
+from oobforest.ensemble.conformal import ConformalSets, Misses
 from oobforest.ensemble.deferred import Deferred
 from oobforest.ensemble.fitted import Fitted
 from oobforest.ensemble.forest import Forest
 from oobforest.ensemble.oob import OutOfBag
+from oobforest.ensemble.quantiles.bins import Bins
+from oobforest.ensemble.quantiles.correction import Correction
+from oobforest.ensemble.quantiles.distribution import Distribution
+from oobforest.ensemble.quantiles.neighbours import CellSamples
+from oobforest.ensemble.quantiles.scale import Scale
+from oobforest.ensemble.quantiles.support import Support
+from oobforest.ensemble.quantiles.symmetric import SymmetricIntervals
 from oobforest.ensemble.summary import Summary
 from oobforest.persistence.migrations import read_version_1
 from oobforest.persistence.modelfile import read_model, write_model
@@ -31,16 +38,22 @@ from oobforest.tasks.regression import Regression
 
 # The fields of these records, of Forest and of Fitted are the format: to change one, raise its version.
 _KINDS = [
+    Bins,
     Calibrator,
+    CellSamples,
     Classification,
     ConformalSets,
+    Correction,
     Design,
+    Distribution,
     Misses,
     Regression,
     SamplingOptions,
-    ScaledIntervals,
+    Scale,
     Schema,
     Summary,
+    Support,
+    SymmetricIntervals,
 ]
 _RECORDS = {kind.__name__: kind for kind in _KINDS} | {
     "Sampler": rebuild_sampler,

@@ -1,0 +1,1 @@
+"""The whole distribution of a numeric target: quantiles and prediction intervals."""

@@ -1,0 +1,131 @@
+"""Learning the target's distribution from the out-of-bag predictions."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from oobforest.compiled.buffers import Array
+from oobforest.ensemble.forest import Forest
+from oobforest.ensemble.quantiles.bins import Bins
+from oobforest.ensemble.quantiles.correction import Correction
+from oobforest.ensemble.quantiles.distribution import Distribution
+from oobforest.ensemble.quantiles.neighbours import NO_NEIGHBOURS, CellSamples, Neighbours, sample_forest
+from oobforest.ensemble.quantiles.scale import Scale
+from oobforest.ensemble.quantiles.support import Support
+from oobforest.metrics.intervals import deal, error_of_mean, number_units
+from oobforest.metrics.quantiles import pinball_losses
+from oobforest.runtime.threads import slices
+from oobforest.trees.traversal.predict import leaves_reached
+from oobforest.trees.traversal.walk import OOBMask
+
+_MOST_ROWS = 20_000  # they fix a tail of 5% to within 0.15 points
+_ROWS_TO_CHOOSE = 1500
+_FOLDS = 5
+_CELL_SIZES = (10, 30, 90, 270)
+_ROWS_PER_TARGET_BIN, _ROWS_PER_RESIDUAL_BIN, _MOST_BINS = 100, 400, 20
+_LEVELS_TO_CHOOSE = np.array([0.05, 0.25, 0.5, 0.75, 0.95])
+_WEIGHTS = np.array([(a, b, 4 - a - b) for a in range(5) for b in range(5 - a)]) / 4
+_WALKS_AT_ONCE = 2**20
+
+
+class OutOfBagDistribution:
+    """The distribution for new rows, and each training row's own, in which its target has no part.
+
+    The bins hold out-of-bag rows, so a training row is given bins of the rows outside its fold.
+    """
+
+    def __init__(self, oob: Any) -> None:
+        training, observed, units = oob.training, oob.observed, oob.units
+        self.ensemble, self.table, self.mask = oob.ensemble, training.table, oob.mask
+        # Members that share a bag are terms of a sum: neither their leaves nor their spread says anything.
+        members_predict = training.sampling.repeats == 1
+        self.covered, self.predictions = np.flatnonzero(oob.covered), oob.judged[:, 0]
+        self.spreads = oob.spreads if members_predict else np.zeros(len(self.covered))
+        order = np.lexsort((observed.y[:, 0], self.predictions))
+        if training.bags.units is None:  # so that the folds do not depend on the order of the rows
+            units[order] = np.arange(len(order))
+        self.folds = deal(units, _FOLDS)
+
+        used = order[_evenly(len(order), _MOST_ROWS)]
+        y, weights = observed.y[used, 0], observed.weights[used] / observed.weights[used].max()
+        predictions, spreads, folds = self.predictions[used], self.spreads[used], self.folds[used]
+        scale = Scale.learn(predictions, spreads, y - predictions, weights)
+        residuals = (y - predictions) / scale(predictions, spreads)
+        n_independent = _count_independent(residuals, weights, units[used])
+
+        def bins(values: Array, rows_per_bin: int) -> Bins:
+            n_bins = int(np.clip(n_independent // rows_per_bin, 1, _MOST_BINS))
+            return Bins.learn(predictions, values, weights, n_bins, folds)
+
+        present, groups = training.bags.present, training.bags.units
+        self.model = Distribution(
+            support=Support.of(training.y[present, 0], None if groups is None else groups[present]),
+            weights=np.array([0, 0, 1.0]),
+            targets=bins(y, _ROWS_PER_TARGET_BIN),
+            residuals=bins(residuals, _ROWS_PER_RESIDUAL_BIN),
+            scale=scale,
+            centre=training.centre if scale.coefficients[-1] else None,
+        )
+        candidates: list[tuple[CellSamples | None, Neighbours]] = [(None, NO_NEIGHBOURS)]
+        if isinstance(self.ensemble, Forest) and members_predict and training.bags.leaves_rows_out:
+            sizes = [size for size in _CELL_SIZES if size < len(present) or size == _CELL_SIZES[0]]
+            jury_size = int(oob.votes.sizes.max())
+            candidates += sample_forest(self.ensemble, training, sizes, self.covered[used], jury_size)
+        neighbours = self._choose(candidates, used, y, weights)
+        mixture = self.model.mixture(predictions, spreads, neighbours, folds)
+        misses = Correction.learn(mixture, self.model.support, y, weights, len(order), n_independent)
+        self.model = replace(self.model, misses=misses)
+
+    def _choose(
+        self, candidates: list[tuple[CellSamples | None, Neighbours]], used: Array, y: Array, weights: Array
+    ) -> Neighbours:
+        """Take the cells and the weights with the least pinball loss. Returns the used rows' neighbours."""
+        some = _evenly(len(used), _ROWS_TO_CHOOSE)
+        rows, model = used[some], self.model
+        mixture = model.mixture(self.predictions[rows], self.spreads[rows], folds=self.folds[rows])
+
+        def errors_of(part: int) -> Array:
+            mixture.weights = np.eye(3)[part]
+            found = np.clip(mixture.quantiles(_LEVELS_TO_CHOOSE), model.support.lowest, model.support.highest)
+            return (y[some, None] - found) * weights[some, None]
+
+        errors, least = np.array([np.zeros_like(second := errors_of(1)), second, errors_of(2)]), np.inf
+        for cells, neighbours in candidates:
+            if cells is not None:
+                mixture.neighbours = neighbours.sorted(some)
+                errors[0] = errors_of(0)
+            for shares in _WEIGHTS[(_WEIGHTS[:, 0] > 0) == (cells is not None)]:
+                loss = pinball_losses(np.einsum("i,ijk->jk", shares, errors), _LEVELS_TO_CHOOSE).sum()
+                if loss < least:
+                    least, best = loss, (shares.copy(), cells, neighbours)
+        self.model = replace(model, weights=best[0], cells=best[1])
+        return best[2].sorted()
+
+    def quantiles(self, levels: Array) -> Array:
+        """Covered rows by levels."""
+        model, found = self.model, []
+        for part in slices(len(self.covered), 1 + _WALKS_AT_ONCE // len(self.ensemble)):
+            some, neighbours = slice(part.start, part.stop), NO_NEIGHBOURS
+            if model.cells is not None:
+                neighbours = model.cells.neighbours(self.ensemble.trees, self._leaves(self.covered[some]))
+            mixture = model.mixture(self.predictions[some], self.spreads[some], neighbours, self.folds[some])
+            found.append(model.answer(mixture, levels))
+        return np.concatenate(found)
+
+    def _leaves(self, rows: Array) -> Array:
+        on_jury = self.mask.bits[:, rows >> 3] >> (rows & 7).astype(np.uint8) & 1
+        mask = OOBMask.of(np.ascontiguousarray(np.packbits(on_jury, axis=1, bitorder="little")))
+        return leaves_reached(self.ensemble.trees, self.table.take(rows), self.ensemble.n_jobs, mask)
+
+
+def _evenly(length: int, most: int) -> Array:
+    return ((np.arange(min(length, most)) + 0.5) * max(length / most, 1)).astype(np.intp)
+
+
+def _count_independent(residuals: Array, weights: Array, units: Array) -> float:
+    """Rows count for less if their weights differ, or if a group's residuals go together."""
+    ranks = np.searchsorted(np.sort(residuals), residuals) / len(residuals)
+    error = float(error_of_mean(ranks, weights, number_units(units, len(units))).size)
+    most = weights.sum() ** 2 / np.sum(weights**2)
+    return float(max(1, min(most, ranks.var() / error**2) if error > 0 else most))
