@@ -1,6 +1,7 @@
 """A fit in progress: the one path of trees, forests, bagging, tuning and Dask."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from oobforest.ensemble.base import Ensemble
@@ -9,6 +10,8 @@ from oobforest.ensemble.fitted import Fitted
 from oobforest.ensemble.oob import OutOfBag
 from oobforest.ensemble.stopping import has_settled
 from oobforest.ensemble.training import TrainingSet
+from oobforest.tasks.base import PROBABILITIES
+from oobforest.trees.shrinkage import shrink
 
 NO_OOB_ROWS = (
     "every member was trained on every row. Fit with bootstrap=True, or with a sampler such as Subsample()"
@@ -30,6 +33,7 @@ class Fit:
         self.builder, self.training = builder, training
         self.why_no_oob = None if training.bags.leaves_rows_out else NO_OOB_ROWS
         self.ensemble: Ensemble | None = None
+        self.choices: dict[str, Any] | None = None
         if earlier is not None:
             self.ensemble, self.oob = earlier.ensemble, OutOfBag(earlier.ensemble, training)
             if not self._continues(earlier):
@@ -54,6 +58,14 @@ class Fit:
             if size != sizes[-1] and has_settled(self.oob):
                 return
 
+    def shrink(self, strength: float) -> None:
+        """Shrink the leaves of a forest by a strength that was chosen out of bag."""
+        forest, bits = self.oob.ensemble, self.oob.mask.bits
+        self.ensemble = replace(
+            forest, trees=shrink(forest.trees, strength, PROBABILITIES in forest.task.offers)
+        )
+        self.oob, self.choices = OutOfBag(self.ensemble, self.training, bits), {"shrinkage": strength}
+
     def finish(self, score: Callable[[Any, Any], Any] | None = None) -> Fitted:
         """`score` is a function of the targets and their out-of-bag predictions, to give `oob_score_`."""
         oob, task = self.oob, self.training.task
@@ -63,6 +75,7 @@ class Fit:
             why_no_oob=self.why_no_oob,
             seed=self.training.sampling.seed,
             n_rows=self.training.table.n_rows,
+            choices=self.choices,
             own_score=score and score(task.decode(oob.observed.y), task.predictions(oob.judged)),
         )
 
