@@ -1,15 +1,16 @@
 """Maps from an ensemble's probabilities to calibrated ones, learned out of bag."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy.special import expit, log_softmax, softmax
+from scipy.special import expit, softmax
 
 from oobforest.compiled.buffers import Array
 from oobforest.metrics.base import Observed
 from oobforest.metrics.intervals import deal
+from oobforest.tasks.base import weighted_mean
 
 METHODS = ("temperature", "sigmoid", "isotonic")
 _FOLDS = 4
@@ -23,10 +24,11 @@ class Calibrator:
     cushion: float  # added to a probability before its logarithm: a class with no votes may still occur
     shifted: bool  # whether the bags changed the classes' shares
     tables: tuple[Array, ...] = ()
+    pull: float = 0.0  # a ridge penalty, in rows, that draws the inverse temperature towards 1
 
     def __call__(self, estimates: Array) -> Array:
         if self.method == "temperature":
-            return softmax(np.log(estimates + self.cushion) * self.tables[0] + self.tables[1], axis=1)
+            return softmax(self._log(estimates) * self.tables[0] + self.tables[1], axis=1)
         chances = estimates[:, 1:] if estimates.shape[1] == 2 else estimates
         if self.method == "sigmoid":
             mapped = expit(self._logits(chances) * self.tables[0] + self.tables[1])
@@ -46,12 +48,12 @@ class Calibrator:
         hits = (hits * len(hits) + 1 / max(n_classes - 1, 1) * (1 - hits)) / (len(hits) + 1)
         first = int(n_classes == 2)
         if self.method == "temperature":
-            tables = _fit_temperature(np.log(estimates + self.cushion), hits, weights, self.shifted)
+            tables = _fit_temperature(self._log(estimates), hits, weights, self)
         elif self.method == "sigmoid":
             tables = _fit_sigmoids(self._logits(estimates[:, first:]), hits[:, first:], weights)
         else:
             tables = tuple(_fit_steps(estimates[:, k], hits[:, k], weights) for k in range(first, n_classes))
-        return Calibrator(self.method, self.cushion, self.shifted, tables)
+        return replace(self, tables=tables)
 
     def cross_fitted(self, observed: Observed, estimates: Array, units: Array) -> Array:
         """Each row's calibrated estimate, from a map that saw neither it nor its group."""
@@ -61,7 +63,13 @@ class Calibrator:
             result[~others] = self.fitted(observed.take(others), estimates[others])(estimates[~others])
         return result
 
+    def _log(self, chances: Array) -> Array:
+        """It continues smoothly below 0, where the sum of a self-tuning forest can stray."""
+        below = np.maximum(-chances, 0)
+        return np.log(chances + below + self.cushion) - np.log1p(below / self.cushion)
+
     def _logits(self, chances: Array) -> Array:
+        chances = np.clip(chances, 0, 1)
         return np.log((chances + self.cushion) / (1 - chances + self.cushion))
 
 
@@ -71,17 +79,29 @@ def _minimize(loss_and_gradient: Callable[[Array], tuple[float, Array]], start: 
     return minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-8).x
 
 
-def _fit_temperature(logs: Array, hits: Array, weights: Array, shifted: bool) -> tuple[Array, ...]:
+def _fit_temperature(logs: Array, hits: Array, weights: Array, calibrator: Calibrator) -> tuple[Array, ...]:
     """One inverse temperature and, if the bags changed the classes' shares, an offset for each class."""
-    shares = weights[:, None] / weights.sum()
+    # Classes by rows, since NumPy is slow to reduce along a short last axis.
+    logs, shares = np.ascontiguousarray(logs.T), weights / weights.sum()
+    pull = calibrator.pull / len(weights)
+    wanted = np.append(np.einsum("ki,ik,i->", logs, hits, shares), weighted_mean(hits, shares))
 
     def log_loss(point: Array) -> tuple[float, Array]:
-        logarithms = log_softmax(logs * point[0] + point[1:], axis=1)
-        errors = shares * (np.exp(logarithms) - hits)
-        return -np.sum(shares * hits * logarithms), np.append(np.sum(errors * logs), errors.sum(axis=0))
+        logits = logs * point[0] + point[1:, None]
+        top = logits.max(axis=0)
+        powers = np.exp(logits - top)
+        totals = powers.sum(axis=0)
+        chances = powers * (shares / totals)
+        expected = np.append(np.einsum("ki,ki->", chances, logs), chances.sum(axis=1))
+        loss = weighted_mean(top + np.log(totals), shares) - point @ wanted + pull * (point[0] - 1) ** 2 / 2
+        expected[0] += pull * (point[0] - 1)
+        return loss, expected - wanted
 
-    bounds = [(_LEAST_SLOPE, None)] + [(None, None) if shifted else (0, 0)] * logs.shape[1]
-    best = _minimize(log_loss, np.append(1.0, np.zeros(logs.shape[1])), bounds)
+    bounds = [(_LEAST_SLOPE, None)] + [(None, None) if calibrator.shifted else (0, 0)] * len(logs)
+    start = np.concatenate(
+        calibrator.tables or ([1.0], np.zeros(len(logs)))
+    )  # folds start from the whole fit
+    best = _minimize(log_loss, start, bounds)
     return best[:1], best[1:]
 
 

@@ -23,7 +23,8 @@ class Jury(Result):
     Attributes:
         row: The row's position.
         actual: Its target.
-        members: The numbers of the members that judged it.
+        members: The numbers of the members that judged it. In a self-tuning forest the trees of a bag give
+            one vote together, before calibration, and this is the number of the first.
         predictions: Each one's number or class.
         probabilities: For a classifier, each one's probabilities.
     """
@@ -55,17 +56,18 @@ class Jury(Result):
 
 
 def find_jury(ensemble: Ensemble, training: TrainingSet, mask: OOBMask, row: int) -> Jury:
-    task, members = ensemble.task, np.flatnonzero(mask.bits[:, row >> 3] >> (row & 7) & 1)
-    said = member_estimates(ensemble, members, training.table.take(np.array([row])), 1)[:, 0]
+    task, repeats = ensemble.task, training.sampling.repeats
+    members = np.flatnonzero(mask.bits[:, row >> 3] >> (row & 7) & 1)[::repeats]
+    said = member_estimates(ensemble, members, training.table.take(np.array([row])), 1, repeats)[:, 0]
     probabilities = task.probabilities(said) if PROBABILITIES in task.offers else None
     return Jury(row, task.decode(training.y[[row]])[0], members, task.predictions(said), probabilities)
 
 
-def member_estimates(ensemble: Ensemble, members: Array, rows: Any, n_rows: int) -> Array:
-    """Members by rows by channels: the estimates of single members."""
+def member_estimates(ensemble: Ensemble, members: Array, rows: Any, n_rows: int, run: int = 1) -> Array:
+    """Members by rows by channels: the estimate of each member, or of the `run` that start with it."""
     said = np.empty((len(members), n_rows, ensemble.task.channels))
     for place, member in enumerate(members):
         votes = Votes.empty(n_rows, ensemble.task.width)
-        ensemble.collect(range(member, member + 1), rows, votes)
+        ensemble.collect(range(member, member + run), rows, votes)
         said[place] = ensemble.estimates(votes, raw=True)
     return said

@@ -59,7 +59,33 @@ def _ensemble(trees: list[TreeStructure], form: NumericForm, leaf_numbers: Array
     )
 
 
-def to_onnx(schema: Schema, task: Any, trees: list[TreeStructure]) -> Any:
+def _calibration(calibrator: Any, constants: dict[str, Any]) -> list[Any]:
+    """From "mean" to "probabilities", as a calibrator by temperature does it. Adds to the constants."""
+    sharpness, offsets = calibrator.tables
+    cushion = np.array(float(calibrator.cushion))
+    constants |= {
+        "cushion": cushion,
+        "log_cushion": np.log(cushion),
+        "sharpness": sharpness,
+        "offsets": offsets,
+    }
+    node = helper.make_node
+    # Its logarithm, less a constant, is sign(x) log(1 + |x| / cushion).
+    return [
+        node("Abs", ["mean"], ["size"]),
+        node("Add", ["size", "cushion"], ["cushioned"]),
+        node("Log", ["cushioned"], ["log_size"]),
+        node("Sub", ["log_size", "log_cushion"], ["log_ratio"]),
+        node("Sign", ["mean"], ["sign"]),
+        node("Mul", ["sign", "log_ratio"], ["logs"]),
+        node("Mul", ["logs", "sharpness"], ["sharpened"]),
+        node("Add", ["sharpened", "offsets"], ["logits"]),
+        node("Softmax", ["logits"], ["probabilities"], axis=1),
+    ]
+
+
+def to_onnx(schema: Schema, task: Any, trees: list[TreeStructure], temperature: Any = None) -> Any:
+    """`temperature` is a calibrator of that method, to be applied to the trees' mean."""
     form, node = NumericForm(trees, schema.level_counts()), helper.make_node
     leaves = np.concatenate([tree.estimates[tree.children_left < 0] for tree in trees])
     values, numbers = np.unique(leaves, axis=0, return_inverse=True)
@@ -86,8 +112,10 @@ def to_onnx(schema: Schema, task: Any, trees: list[TreeStructure]) -> Any:
         _ensemble(trees, form, numbers.ravel()),
         node("Cast", ["leaves"], ["rows"], to=TensorProto.INT64),
         node("Gather", ["values", "rows"], ["votes"]),
-        node("ReduceMean", ["votes", "across"], [name], keepdims=0),
+        node("ReduceMean", ["votes", "across"], [name if temperature is None else "mean"], keepdims=0),
     ]
+    if temperature is not None:
+        nodes += _calibration(temperature, constants)
     outputs = [helper.make_tensor_value_info(name, TensorProto.DOUBLE, [None, task.channels])]
     if LABELS in task.offers and task.outputs == 1:
         classes = task.classes[0]

@@ -1,0 +1,1 @@
+"""A forest that tunes itself out of bag."""

@@ -1,0 +1,70 @@
+"""Folding shrinkage, weights and the additive model into the leaves of one forest.
+
+A forest predicts the mean of its trees, and a bag's model is a sum. So with R trees to a bag, each leaf holds
+the bag's mean plus R times its share of that sum.
+"""
+
+import numpy as np
+
+from oobforest.auto.binning import BinnedTable
+from oobforest.auto.pool import Candidates, Pool
+from oobforest.compiled.buffers import Array
+from oobforest.trees.assembling import Lookup, blank_trees, interleave
+from oobforest.trees.leaf_values import leaves_per_tree, scaled, with_values
+from oobforest.trees.nodes import Layout, Trees
+from oobforest.trees.shrinkage import gains_of_steps, shrunk_values
+
+_EMPTY_BIN = 1e-3  # rows; a leaf needs some weight, since means and SHAP values divide by it
+
+
+def fold(pool: Pool, candidates: Candidates, weights: Array) -> Trees:
+    """`weights` is bags by candidates. The pool's trees are given up, to save memory."""
+    n_additive = max((len(additive.columns) for additive in pool.additives), default=0)
+    needs_constant = not pool.shrinks or not (pool.forests or n_additive)
+    n_trees, means = len(pool.forests) + n_additive + needs_constant, np.array(pool.draws.means)
+    parts = []
+    for name, grown in pool.forests.items():
+        trees, shares = interleave(grown.batches, 1), n_trees * weights[:, candidates.owners == name]
+        grown.batches.clear()
+        if pool.shrinks:
+            values = shrunk_values(trees, pool.strengths, shares, with_root=False)
+            values += means.repeat(leaves_per_tree(trees), axis=0)
+            parts.append(with_values(trees, values))
+        else:
+            parts.append(scaled(trees, shares[:, 0]))
+    if pool.binned is not None and n_additive:
+        factors = n_trees * weights[:, candidates.additive].sum(axis=1)
+        parts.append(_additive_trees(pool, pool.binned, n_additive, factors))
+    if needs_constant:  # scaled trees hold their share of the mean, and a single leaf holds the rest
+        parts.append(_constants(pool, n_trees * (1 - weights.sum(axis=1, keepdims=True)) * means))
+    return interleave(parts, len(pool))
+
+
+def _constants(pool: Pool, values: Array) -> Trees:
+    layout, n_rows = Layout.of(pool.table.ranks.levels), len(pool.training.bags.present)
+    lookups = [Lookup.single_leaf(layout)] * len(values)
+    return with_values(
+        blank_trees(layout, values.shape[1], lookups, np.full(len(values), float(n_rows))), values
+    )
+
+
+def _additive_trees(pool: Pool, binned: BinnedTable, per_bag: int, factors: Array) -> Trees:
+    """A tree for each column's effect in each bag. Single leaves fill up a bag that has fewer effects."""
+    spare, lookups, effects, shares = Lookup.single_leaf(binned.layout), [], [], []
+    for additive in pool.additives:
+        columns = additive.columns.tolist()
+        own, n_spare = [binned.lookup(column) for column in columns], per_bag - len(columns)
+        bins = [binned.bins.starts[column] + lookup.bins for column, lookup in zip(columns, own, strict=True)]
+        leaves = np.concatenate([np.empty(0, np.intp), *bins])
+        lookups += own + [spare] * n_spare
+        effects.append(
+            np.concatenate([additive.effects[leaves], np.zeros((n_spare, additive.effects.shape[1]))])
+        )
+        shares += [binned.shares[leaves], np.ones(n_spare)]
+    rows = np.maximum(np.concatenate(shares) * len(pool.training.bags.present), _EMPTY_BIN)
+    values = np.concatenate(
+        [mean + factor * own for mean, factor, own in zip(pool.draws.means, factors, effects, strict=True)]
+    )
+    trees = with_values(blank_trees(binned.layout, values.shape[1], lookups, rows), values)
+    trees.gains = gains_of_steps(trees)
+    return trees
