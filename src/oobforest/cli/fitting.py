@@ -1,25 +1,30 @@
 """`oobforest fit`."""
 
 import dataclasses
-import json
-import shutil
 import sys
-import textwrap
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+import polars as pl
+import typer
 
 from oobforest.auditing.audit import audit
 from oobforest.auditing.findings import Audit
 from oobforest.auditing.verdict import Verdict
+from oobforest.cli import training_rows
+from oobforest.cli.next_command import next_command
+from oobforest.cli.oob_table import oob_table
+from oobforest.cli.positive import about, choose_positive
+from oobforest.cli.predicting import kept_as_text
+from oobforest.cli.results import Results, as_json, as_text
 from oobforest.cli.study import Study
 from oobforest.decisions.calibration import calibrate
-from oobforest.display.text import figure, percent, plain
+from oobforest.display.text import figure, plain
 from oobforest.estimators.base import fitted_of, with_fitted
 from oobforest.estimators.forests import RandomForestClassifier, RandomForestRegressor
 from oobforest.inspection.importance import importance
-from oobforest.inspection.ranking import Importance
 from oobforest.metrics.lookup import find_metric
+from oobforest.runtime.files import replacing
 from oobforest.runtime.progress import progress
 from oobforest.selection.search import OOBSearch
 from oobforest.tasks.classification import Classification
@@ -27,16 +32,7 @@ from oobforest.tasks.regression import Regression
 
 _GRID = {"max_features": ["sqrt", 0.33, 0.66, 1.0], "min_samples_leaf": [1, 3, 10, 30]}
 _LONG_WORK = 10**6  # cells; above this, progress is shown in logs too
-_TOP = 8
-
-
-@dataclass
-class Results:
-    model: Any
-    verdict: Verdict
-    audit: Audit
-    importance: Importance
-    tuning: dict[str, Any] | None
+_ROWS_FOR_REPEATS = 50_000  # with more, one shuffle of each column measures its importance well enough
 
 
 def _shows_progress(study: Study) -> bool:
@@ -44,126 +40,99 @@ def _shows_progress(study: Study) -> bool:
 
 
 def run(
-    study: Study, metric: str | None, trees: int | str, tune: bool, calibrated: bool, seed: int
+    study: Study,
+    metric: str | None,
+    trees: int | str,
+    tune: bool,
+    calibrated: bool,
+    seed: int,
+    positive: str | None = None,
+    context: typer.Context | None = None,
 ) -> Results:
     classify, shown, tuning = study.task == "classification", _shows_progress(study), None
-    find_metric(
-        metric, Classification if classify else Regression
-    )  # a mistyped name should not wait for the fit
+    # A mistake should not wait for the fit.
+    found = find_metric(metric, Classification if classify else Regression)
+    label = choose_positive(study, positive)
     if calibrated and not classify:
         raise ValueError("--calibrate is for classification.")
-    model: Any = (RandomForestClassifier if classify else RandomForestRegressor)(
-        trees, random_state=seed, verbose=int(shown)
-    )
+    kind = RandomForestClassifier if classify else RandomForestRegressor
+    model: Any = kind(trees, random_state=seed, verbose=int(shown))
     if tune:
-        search = OOBSearch(model, _GRID, metric=metric).fit(
-            study.X, study.y, groups=study.groups, time=study.time
-        )
-        model = search.best_estimator_
-        tuning = {
-            "params": search.best_params_,
-            "metric": search.results_.metric,
-            "honest_score": search.honest_score_,
-        }
-        chosen = ", ".join(f"{name}={value}" for name, value in search.best_params_.items())
-        study.notes.append(
-            f"Tuned to {chosen}. "
-            f"Without the luck of being picked, its {tuning['metric']} is {figure(search.honest_score_)}."
-        )
+        model, tuning = _tune(study, model, metric and about(found, label))
     else:
         model.fit(study.X, study.y, groups=study.groups, time=study.time)
+    if label is not None:
+        model = with_fitted(model, fitted_of(model).about(label))
     if calibrated:
         model = calibrate(model)
         study.notes.append(f"{model.calibration_._headline()[0]}.")
-    findings = Audit(study.findings + audit(model, study.X, study.y, metric=metric).findings)
+    # A column that was set aside may be the one that orders a series.
+    findings = audit(model, study.X.hstack(study.aside), study.y, metric=metric).findings
+    findings_in_all = Audit(study.findings + findings)
+    verdict = Verdict.of(model.oob_, metric, findings_in_all)
+    verdict.command = None if context is None else next_command(context, findings_in_all.remedy)
     with progress("Ranking", None, shown) as advance:
-        ranking = importance(model, n_repeats=3 if study.X.height < 50_000 else 1, random_state=seed)
+        repeats = 3 if study.X.height < _ROWS_FOR_REPEATS else 1
+        ranking = importance(model, n_repeats=repeats, random_state=seed)
         advance(1)
     model.verbose = 0
-    return Results(model, Verdict.of(model.oob_, metric, findings), findings, ranking, tuning)
+    return Results(model, verdict, findings_in_all, ranking, tuning, label)
+
+
+def _tune(study: Study, model: Any, metric: Any) -> tuple[Any, dict[str, Any]]:
+    search = OOBSearch(model, _GRID, metric=metric).fit(
+        study.X, study.y, groups=study.groups, time=study.time
+    )
+    name, honest = search.results_.metric, search.honest_score_
+    chosen = ", ".join(f"{parameter}={value}" for parameter, value in search.best_params_.items())
+    study.notes.append(
+        f"Tuned to {chosen}. Without the luck of being picked, its {name} is {figure(honest)}."
+    )
+    return search.best_estimator_, {"params": search.best_params_, "metric": name, "honest_score": honest}
 
 
 def deliver(
-    study: Study, results: Results, as_json: bool, report: Path | None, model_file: Path | None
+    study: Study,
+    results: Results,
+    in_json: bool,
+    report: Path | None,
+    model_file: Path | None,
+    predictions: Path | None = None,
 ) -> None:
-    print(_json(study, results) if as_json else _text(study, results), flush=True)
+    print(as_json(study, results) if in_json else as_text(study, results), flush=True)
     if model_file is not None:
-        fitted = dataclasses.replace(fitted_of(results.model), habits=study.habits)
-        with_fitted(results.model, fitted).save(model_file)
+        _save(study, results, model_file)
         print(f"Saved the model to {plain(model_file)}", file=sys.stderr)
+    if predictions is not None:
+        table: pl.DataFrame = oob_table(results.model.oob_, study.lines)
+        table = table.with_columns(kept_as_text(column, predictions.is_char_device()) for column in table)
+        with replacing(predictions) as file:
+            file.write(table.write_csv().encode())
+        print(f"Wrote the out-of-bag predictions to {plain(predictions)}", file=sys.stderr)
     if report is not None:
-        from oobforest.reporting.report import Contents
-
-        notes = [*study.notes[1:], "Rows are numbered as in the file."]
-        Contents(
-            results.model.oob_,
-            results.verdict,
-            results.audit,
-            results.importance,
-            study.y.name,
-            lambda rows: study.X[rows],
-            study.lines.to_numpy(),
-            notes,
-        ).render().save(report)
+        _report(study, results, report)
         print(f"Wrote the report to {plain(report)}", file=sys.stderr)
 
 
-def _text(study: Study, results: Results) -> str:
-    verdict, oob = results.verdict, results.model.oob_
-    width = min(shutil.get_terminal_size((100, 40)).columns, 120)
-
-    def wrapped(*lines: str) -> list[str]:
-        return [
-            textwrap.fill(plain(line), width, subsequent_indent="  ", break_on_hyphens=False)
-            for line in lines
-        ]
-
-    ranking = results.importance
-    lines = [
-        *wrapped(*study.notes),
-        "",
-        *wrapped(
-            f"Out-of-bag {verdict.name}: "
-            f"{figure(verdict.score)} (95% interval {figure(verdict.low)} to {figure(verdict.high)})",
-            f"Baseline: {figure(verdict.baseline)}, by {verdict.trivial}",
-            f"Coverage: {percent(oob.coverage)} of {len(study.y):,} rows, "
-            f"with {len(oob.ensemble):,} trees. Held out: {oob.held_out}",
-            verdict.headline,
-        ),
-        "",
-        "Findings" if results.audit.findings else "Findings: none",
-        *(finding.wrapped(width) for finding in results.audit),
-        "",
-        f"Top features, by {ranking.measure} when each is shuffled",
-        *ranking.table_lines()[: _TOP + 1],
-    ]
-    return "\n".join(lines)
+def _save(study: Study, results: Results, path: Path) -> None:
+    fitted, verdict = fitted_of(results.model), results.verdict
+    expected = f"Out of bag, its {verdict.name} is {figure(verdict.score)}."
+    if results.audit.pressing:
+        expected += f" {verdict.headline}"
+    habits = study.habits | training_rows.record(fitted.ensemble.schema.encode(study.X), expected)
+    with_fitted(results.model, dataclasses.replace(fitted, habits=habits)).save(path)
 
 
-def _json(study: Study, results: Results) -> str:
-    verdict, ranking = results.verdict, results.importance
-    oob, schema = results.model.oob_, results.model.oob_.ensemble.schema
-    content = {
-        "task": study.task,
-        "target": study.y.name,
-        "rows": len(study.y),
-        "features": {name: schema.kind(column) for column, name in enumerate(schema.names)},
-        "metric": verdict.metric.name,
-        "score": verdict.score,
-        "interval": [verdict.low, verdict.high],
-        "baseline": verdict.baseline,
-        "forward_score": next((f.scores["forward"] for f in results.audit if "forward" in f.scores), None),
-        "coverage": oob.coverage,
-        "held_out": oob.held_out,
-        "trees": len(oob.ensemble),
-        "tuning": results.tuning,
-        "importance_metric": ranking.metric,
-        "importance": {ranking.names[place]: ranking.values[place] for place in ranking.order},
-        "findings": [dataclasses.asdict(finding) for finding in results.audit],
-        "notes": study.notes,
-    }
-    # JSON has no NaN or infinity.
-    return json.dumps(
-        json.loads(json.dumps(content, default=lambda number: number.item()), parse_constant=lambda _: None),
-        indent=2,
-    )
+def _report(study: Study, results: Results, path: Path) -> None:
+    from oobforest.reporting.report import Contents
+
+    Contents(
+        results.model.oob_,
+        results.verdict,
+        results.audit,
+        results.importance,
+        study.y.name,
+        lambda rows: study.X[rows],
+        study.lines.to_numpy(),
+        [*study.notes[1:], "Rows are numbered as in the file."],
+    ).render().save(path)
