@@ -77,12 +77,9 @@ class Audit(Result):
 
     @property
     def pressing(self) -> list[Finding]:
-        """The serious findings, and those that give a score for new groups or for later rows."""
-        return [
-            finding
-            for finding in self
-            if finding.serious or (finding.kind in ("groups", "time") and finding.comparison)
-        ]
+        """The serious findings, and any with a score for new groups or later rows. A forecast leads."""
+        found = [own for own in self if own.serious or (own.kind in ("groups", "time") and own.comparison)]
+        return sorted(found, key=lambda own: not (own.comparison and own.comparison[0].key == "forward"))
 
     @property
     def remedy(self) -> Remedy:

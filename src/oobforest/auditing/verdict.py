@@ -70,7 +70,6 @@ class Verdict:
         elif LABELS in task.offers:
             meaning = f"names the right class for {oob.score('accuracy'):.1%} of rows"
         comparison = [side for finding in audit.pressing for side in finding.comparison]
-        leading = (finding.comparison[0] for finding in audit.pressing if finding.comparison)
         low, high = oob.interval(found)
         verdict = cls(
             metric=found,
@@ -84,7 +83,7 @@ class Verdict:
             baseline_error=baseline_error,
             meaning=meaning,
             comparison=comparison,
-            forward=next((first for first in leading if first.key == "forward"), None),
+            forward=comparison[0] if comparison and comparison[0].key == "forward" else None,
             command=audit.call,
         )
         verdict.headline = verdict._judge(audit)
@@ -100,15 +99,15 @@ class Verdict:
         if faults:
             return f"Do not rely on this score yet: {', and '.join(faults)}."
         limits = [self._limit(finding) for finding in audit.pressing]
-        if limits and (self.forward is not None or audit.findings[0].serious) and self.beats_baseline:
+        if self.forward is not None:
             return " ".join(limits)
         if not self.beats_baseline:
-            no_better = (
+            return (
                 f"By {self.name}, the model is no better than {self.trivial}, as far as these rows can show."
             )
-            return " ".join(limits if self.forward is not None else [no_better])
         if limits:
-            return " ".join([f"The model beats {self.trivial}.", *limits])
+            is_mild = not any(finding.serious for finding in audit)
+            return " ".join([f"The model beats {self.trivial}.", *limits] if is_mild else limits)
         if any(finding.kind in ("leak", "duplicates") for finding in audit):
             return f"The model beats {self.trivial}, though its score may be a little too good."
         return f"The model beats {self.trivial}, and the audit found no reason to doubt its score."

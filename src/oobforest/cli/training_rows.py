@@ -67,5 +67,5 @@ class TrainingRows:
         return [
             f"{which} training rows. The model has seen their answers, so it does better on them than it "
             f"will on new rows. {self._record['expected']} "
-            "For honest predictions of the training rows, use oobforest fit --predictions."
+            "oobforest fit --predictions writes each training row's out-of-bag prediction."
         ]
