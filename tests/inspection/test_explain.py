@@ -27,11 +27,11 @@ from oobforest import (
     RandomForestClassifier,
     RandomForestRegressor,
     calibrate,
+    explain,
     load,
 )
 from oobforest.estimators.base import fitted_of, with_fitted
 from oobforest.inspection.explaining import forests
-from oobforest.inspection.explaining.explain import explain
 from tests import samples
 from tests.naive_shap import brute_force
 
@@ -85,6 +85,12 @@ def test_without_x_each_row_is_explained_by_its_jury():
     assert result.reasons().iloc[lacking].isna().all(axis=None)
     with pytest.raises(ValueError, match="no jury"):
         result.plot(lacking[0])
+
+
+def test_some_training_rows_have_the_values_that_they_have_among_all(mixed):
+    positions, whole = np.array([150, 3, 77]), explain(mixed[0])
+    some = forests.explain_juries(fitted_of(mixed[0]), positions)
+    pd.testing.assert_frame_equal(some.reasons(), whole.reasons().iloc[positions], check_dtype=False)
 
 
 def test_memorised_noise_earns_nothing_out_of_bag():
@@ -341,6 +347,8 @@ def test_summaries_put_the_largest_column_first(rare_first, penguins):
     ax = explain(rare_first[0]).plot(top=2)
     assert [label.get_text() for label in ax.get_yticklabels()] == ["a", "b"]
     assert ax.get_xlabel().endswith("probability of bad")
+    ax = explain(penguins[0]).plot(about="Gentoo")
+    assert max(ax.texts, key=lambda text: text.get_position()[0]).get_text() == "Biscoe"
     ax = explain(penguins[0]).plot()
     assert [text.get_text() for text in ax.get_legend().get_texts()] == list(penguins[0].classes_)
 

@@ -1,6 +1,6 @@
 """The cells of the rows that were explained, as the user wrote them."""
 
-import datetime
+import math
 import numbers
 import warnings
 from collections.abc import Callable
@@ -16,9 +16,10 @@ from oobforest.compiled.buffers import Array
 from oobforest.data.frames import is_frame, is_pandas, take_columns, take_rows
 from oobforest.data.index import index_of
 from oobforest.data.schema import Schema
+from oobforest.data.spelling import NUMERIC
 from oobforest.data.values import as_number, is_date, is_missing
+from oobforest.inspection.grids import Axis
 
-_EPOCH = datetime.datetime(1970, 1, 1)
 _EXACT_WHOLE = 2**53
 
 
@@ -63,18 +64,13 @@ class DecodedCells:
         return [self._decode(column, values) for column, values in zip(columns.tolist(), part.T, strict=True)]
 
     def _decode(self, column: int, values: Array) -> Array:
-        levels = self.schema.levels.get(column) or self.schema.orders.get(column)
-        present, cells = ~np.isnan(values), np.full(len(values), None)
-        known = values[present]
-        if levels:
-            cells[present] = _tidy([levels[place] for place in known.astype(int).tolist()])
-        elif column in self.schema.dates:
-            cells[present] = [_EPOCH + datetime.timedelta(seconds=second) for second in known.tolist()]
-        elif np.all((known == known.round()) & (abs(known) < _EXACT_WHOLE)):
-            cells[present] = known.astype(np.int64).tolist()
-        else:
-            return values
-        return cells
+        axis = Axis.of("", self.schema.select([column]), values)
+        if axis.kind != NUMERIC:
+            return _tidy(axis.values.tolist())
+        known = values[~np.isnan(values)]
+        if np.all((known == known.round()) & (abs(known) < _EXACT_WHOLE)):
+            return _tidy([None if math.isnan(value) else int(value) for value in values.tolist()])
+        return values
 
 
 def index_of_rows(X: Any, n_rows: int) -> Any:

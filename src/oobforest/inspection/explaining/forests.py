@@ -16,6 +16,7 @@ from oobforest.inspection.explaining.calibration import through_calibration
 from oobforest.inspection.explaining.cells import DecodedCells, WrittenCells, index_of_rows
 from oobforest.inspection.explaining.channels import Channels
 from oobforest.inspection.explaining.result import Explanation
+from oobforest.inspection.masks import mask_of
 from oobforest.runtime.progress import progress
 from oobforest.trees.shap.projection import projected
 from oobforest.trees.shap.values import find_shap_values
@@ -48,17 +49,25 @@ def explain_rows(
 
 
 def explain_juries(
-    fitted: Fitted, *, sources: Sources | None = None, shown: bool | None = None
+    fitted: Fitted,
+    positions: Array | None = None,
+    *,
+    sources: Sources | None = None,
+    shown: bool | None = None,
 ) -> Explanation:
-    """Explain each training row with its jury."""
+    """Explain each training row, or those at some positions, with its jury."""
     forest, oob = fitted.ensemble, fitted.require_oob()
-    training = oob.training
-    values, base = _values(forest, training.table.rows, oob.mask, sources, shown)
+    table, index = oob.training.table, oob.training.index
+    rows, mask, take = table.rows, oob.mask, table.take
+    if positions is not None:
+        rows, mask = table.take(positions), mask_of(mask, positions)
+        take, index = rows.__getitem__, None if index is None else index[positions]
+    values, base = _values(forest, rows, mask, sources, shown)
     if forest.calibrator is not None:
         # These probabilities come from calibrations that each left some rows out.
-        base = oob.estimates - values.sum(axis=1)
-    cells = DecodedCells(forest.schema, training.table.take)
-    return _result(fitted, values, base, sources, cells=cells, index=training.index, out_of_bag=True)
+        base = oob.estimates[slice(None) if positions is None else positions] - values.sum(axis=1)
+    cells = DecodedCells(forest.schema, take)
+    return _result(fitted, values, base, sources, cells=cells, index=index, out_of_bag=True)
 
 
 def _result(fitted: Fitted, values: Array, base: Array, sources: Sources | None, **more: Any) -> Explanation:

@@ -7,18 +7,21 @@ import numpy as np
 from oobforest.compiled.buffers import Array
 from oobforest.display import style
 from oobforest.display.text import figure
+from oobforest.inspection.explaining.cells import as_numbers, as_text
 
 _SWARM_BINS = 80
 _SWARM_HEIGHT = 0.4  # each side of a column's line, in lines
+_NO_RANK = "#b9bdc4"  # lighter than any colour of the ramp
+_FEWEST_DOTS_NAMED = 5
 _MOST_CLASSES = 9  # with colours of their own
 
 
 def _axes(ax: Any, names: list[str], title: str, xlabel: str, line: float = 0.32) -> Any:
     """A line for each name, the first on top."""
-    ax = style.axes(ax, 1.5 + line * len(names), 7.0, title=title, xlabel=xlabel)
+    ax = style.axes(ax, 1.6 + line * len(names), 7.0, title=title, xlabel=xlabel)
     ax.set_yticks(range(len(names)), names)
     ax.set_ylim(len(names) - 0.4, -0.6)
-    ax.locator_params(axis="x", nbins=6)
+    ax.locator_params(axis="x", nbins=5)
     return ax
 
 
@@ -41,7 +44,8 @@ def waterfall(
         steps = np.append(steps, np.delete(values, order).sum())
     ends = base + steps[::-1].cumsum()[::-1]
     starts, places = ends - steps, np.arange(len(steps))
-    ax = _axes(ax, labels, f"{title}: {figure(ends[0])}, from a base of {figure(base)}", what)
+    ax = _axes(ax, labels, "", what)
+    ax.set_title(f"{style.literal(title, 45)}\n{figure(ends[0])}, from a base of {figure(base)}")
     ax.barh(places, steps, 0.7, starts, color=[style.ORANGE if step > 0 else style.BLUE for step in steps])
     ax.vlines(starts[:-1], places[:-1] + 0.35, places[1:] - 0.35, color=style.GREY, linewidth=0.8)
     ax.axvline(base, color=style.GREY, linewidth=0.8, linestyle=":", zorder=0)
@@ -54,9 +58,7 @@ def waterfall(
     return ax
 
 
-def swarm(
-    ax: Any, values: Array, names: list[str], cells: list[tuple[Array, bool]] | None, title: str, what: str
-) -> Any:
+def swarm(ax: Any, values: Array, names: list[str], cells: list[Array] | None, title: str, what: str) -> Any:
     """A dot for each row and column, coloured by the rank of its cell."""
     from matplotlib.cm import ScalarMappable
     from matplotlib.colors import LinearSegmentedColormap, Normalize
@@ -64,18 +66,38 @@ def swarm(
     ax = _axes(ax, [style.literal(name) for name in names], title, f"effect on the {what}", 0.38)
     ax.axvline(0, color="black", linewidth=0.8, zorder=0)
     ramp = LinearSegmentedColormap.from_list("", [style.BLUE, "#a884b8", style.ORANGE])
-    colours = ramp.with_extremes(bad=style.GREY)
+    colours = ramp.with_extremes(bad=_NO_RANK)
     width = (np.ptp(values) or 1.0) / _SWARM_BINS
+    coloured = False
     for place, column in enumerate(values.T):
-        shades = _shades(cells[place][0]) if cells and cells[place][1] else np.full(len(column), np.nan)
+        shades = np.full(len(column), np.nan)
+        if cells is not None:
+            numbers, ordered = as_numbers(cells[place])
+            if ordered:
+                shades, coloured = _shades(numbers), True
+            else:
+                _name_levels(ax, place, column, cells[place], width)
         heights = place + _heights(np.floor(column / width))
         ax.scatter(column, heights, 9, colours(shades), linewidths=0, alpha=0.8)
-    if cells and any(ordered for _, ordered in cells):
+    if coloured:
         key = ax.figure.colorbar(ScalarMappable(Normalize(), colours), ax=ax, aspect=40)
         key.set_ticks([0, 1], labels=["low", "high"])
         key.set_label("the row's value (grey: text or missing)", labelpad=-12, fontsize="small")
         key.outline.set_visible(False)
     return ax
+
+
+def _name_levels(ax: Any, place: int, values: Array, cells: Array, letter_width: float) -> None:
+    """Write the levels with the lowest and the highest mean effect beside their means."""
+    texts = [as_text(cell) or "missing" for cell in cells]
+    levels, which, counts = np.unique(texts, return_inverse=True, return_counts=True)
+    common = counts >= _FEWEST_DOTS_NAMED
+    levels, means = levels[common], (np.bincount(which, values) / counts)[common]
+    if len(means) > 1:
+        for level, side, way in (means.argmin(), "right", -1), (means.argmax(), "left", 1):
+            text = style.literal(levels[level], 18)
+            ax.text(means[level], place - 0.12, text, ha=side, va="bottom", fontsize="x-small")
+            ax.update_datalim([(means[level] + way * len(text) * letter_width, place)])
 
 
 def _shades(cells: Array) -> Array:

@@ -119,7 +119,7 @@ class Explanation(Result):
             return plots.stacked_bars(ax, sizes[order], names, self.labels, title, what)
         if len(rows) > _MOST_DOTS:
             rows = np.random.default_rng(0).choice(rows, _MOST_DOTS, replace=False)
-        cells = None if self.cells is None else [as_numbers(own) for own in self.cells.take(rows, order)]
+        cells = None if self.cells is None else self.cells.take(rows, order)
         return plots.swarm(ax, self._cube[rows[:, None], order, channel], names, cells, title, what)
 
     def to_frame(self, *, about: Any = None) -> Any:
