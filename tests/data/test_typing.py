@@ -81,6 +81,13 @@ def test_text_is_typed_alike_in_every_library(holder, cells, kind, values):
         assert_array_equal(schema.encode(hold(cells[-1:]))[:, 0], values[-1:])
 
 
+@pytest.mark.parametrize("hold", [*HOLDERS.values(), *CATEGORICALS.values()])
+def test_a_long_column_is_read_as_a_short_one_is(hold):
+    schema, matrix = Schema.learn(hold(["b", None, "a"] * 1000))
+    assert_array_equal(matrix[:, 0], [1, NAN, 0] * 1000)
+    assert_array_equal(schema.encode(hold(["b ", None, "a", "z"] * 1000))[:, 0], [1, NAN, 0, NAN] * 1000)
+
+
 def test_dates_left_as_text_carry_a_trend(tmp_path):
     days = pd.date_range("2020-01-01", periods=900)
     X, y = pd.DataFrame({"day": days.strftime("%d/%m/%Y")}), np.arange(900.0)

@@ -9,6 +9,7 @@ from oobforest.compiled.buffers import Array
 from oobforest.data.spelling import CATEGORY, DATE, NUMERIC
 from oobforest.data.values import is_missing, seconds
 
+SHORT_COLUMN = 2000  # rows that Python reads in the time that polars takes to start
 _PLAIN_TYPES = {float, int, bool, type(None)}
 
 
@@ -29,7 +30,9 @@ class Column(NamedTuple):
 
     def mapped(self, numbers: Any) -> Array:
         """Each row's number, given each level's."""
-        return np.append(np.asarray(numbers, float), np.nan).take(self.values)
+        table = np.empty(len(self.levels) + 1)
+        table[:-1], table[-1] = numbers, np.nan
+        return table.take(self.values)
 
     def first_row(self, level: int) -> int:
         return int(np.argmax(self.values == level))
@@ -105,16 +108,28 @@ def _from_pandas(column: Any, name: str, as_category: bool) -> Column:
     return Column(CATEGORY, codes, _plain(distinct.tolist()))
 
 
+def _polars_codes(column: Any) -> Array:
+    return column.to_physical().cast(int).fill_null(-1).to_numpy()
+
+
 def _from_polars(column: Any, name: str, as_category: bool) -> Column:
     import polars as pl
 
     dtype = column.dtype
     if dtype in (pl.String, pl.Categorical, pl.Enum):
-        text = column.cast(pl.String)
-        levels = column.unique().drop_nulls().cast(pl.String)
-        codes = text.cast(pl.Enum(levels)).to_physical().cast(pl.Int64).fill_null(-1).to_numpy()
+        if len(column) <= SHORT_COLUMN:
+            codes, levels = _number_cells(column.to_list(), name)
+        elif dtype == pl.String:
+            distinct = column.unique().drop_nulls()
+            codes, levels = _polars_codes(column.cast(pl.Enum(distinct))), distinct.to_list()
+        else:  # its own codes may be shared with other columns
+            distinct = column.unique().drop_nulls()
+            own = _polars_codes(distinct)
+            places = np.full(own.max(initial=0) + 2, -1)
+            places[own] = np.arange(len(own))
+            codes, levels = places[_polars_codes(column)], distinct.to_list()
         order = dtype.categories.to_list() if dtype == pl.Enum else None
-        return Column(CATEGORY, codes, levels.to_list(), dtype != pl.String, order)
+        return Column(CATEGORY, codes, levels, dtype != pl.String, order)
     if not dtype.is_numeric() and dtype != pl.Boolean:
         return _from_array(column.to_numpy(), name, as_category)
     if as_category and not dtype.is_float():  # long codes would collide as floats
@@ -128,14 +143,14 @@ def _from_arrow(column: Any, name: str, as_category: bool) -> Column:
 
     dtype = column.type
     declared = pa.types.is_dictionary(dtype)
-    is_text = dtype in (pa.string(), pa.large_string(), pa.string_view())
+    is_text = pa.types.is_large_string(dtype) or pa.types.is_string(dtype) or pa.types.is_string_view(dtype)
     if not (declared or is_text or (as_category and pa.types.is_integer(dtype))):
         return _from_array(column.to_numpy(zero_copy_only=False), name, as_category)
     coded = column if declared else column.dictionary_encode()
     if isinstance(coded, pa.ChunkedArray):
         coded = coded.chunk(0) if coded.num_chunks == 1 else coded.combine_chunks()
-    indices = coded.indices.cast(pa.int64()).fill_null(-1) if coded.null_count else coded.indices
-    codes, levels = indices.to_numpy().astype(np.intp), coded.dictionary
+    codes = coded.indices.to_numpy(zero_copy_only=False)  # floats, if there are gaps
+    codes, levels = (np.fmax(codes, -1) if coded.null_count else codes).astype(np.intp), coded.dictionary
     order = levels.to_pylist() if declared and dtype.ordered else None
     if declared:
         codes, levels = _used_only(codes, levels)
@@ -172,10 +187,15 @@ def _from_objects(values: Array, name: str, as_category: bool) -> Column:
         numbers = values.astype(float)
         if not np.isnan(numbers).all():
             return Column(NUMERIC, numbers)
+    codes, levels = _number_cells(cells, name)
+    return Column(CATEGORY, codes, _plain(levels))
+
+
+def _number_cells(cells: list[Any], name: str) -> tuple[Array, list[Any]]:
     try:
         places = dict.fromkeys(cells, -1)
     except TypeError as error:
         raise _collection_error(name) from error
     levels = [value for value in places if type(value) is str or not is_missing(value)]
     places.update(zip(levels, range(len(levels)), strict=True))
-    return Column(CATEGORY, np.fromiter(map(places.__getitem__, cells), np.intp, len(cells)), _plain(levels))
+    return np.fromiter(map(places.__getitem__, cells), np.intp, len(cells)), levels

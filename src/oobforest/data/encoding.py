@@ -9,7 +9,7 @@ from scipy import sparse
 
 from oobforest.compiled.buffers import Array
 from oobforest.data.blocks import split_table
-from oobforest.data.columns import read_column
+from oobforest.data.columns import SHORT_COLUMN, read_column
 from oobforest.data.converting import convert
 from oobforest.data.frames import is_pandas, is_polars
 from oobforest.data.levels import Levels
@@ -44,6 +44,8 @@ class Encoder:
             return check_sparse(table)
         if table.shape[0] <= _FEW_ROWS:
             if is_pandas(table):
+                if len(table) == 1 and self._special and (row := table.iloc[0]).dtype == object:
+                    return self.rows([row.tolist()])
                 cells = table.to_numpy(object if self._special else None)
                 if cells.dtype.kind in "biuf":
                     return cells
@@ -58,13 +60,12 @@ class Encoder:
 
     def rows(self, rows: list[Any]) -> Array:
         """A column goes the long way only if a cell needs more than a look-up."""
-        columns: list[Any] = []
-        for column, cells in enumerate(zip(*rows, strict=True)):
-            if column not in self._special:
-                known = cells if _PLAIN.issuperset(map(type, cells)) else None
-            else:
-                known = self._look_up(column, cells)
-            columns.append(known or self.column(column, np.fromiter(cells, object, len(cells))).tolist())
+        columns: list[Any] = list(zip(*rows, strict=True))
+        others = {column for row in rows for column, cell in enumerate(row) if type(cell) not in _PLAIN}
+        for column in sorted(others | self._special):
+            cells = columns[column]
+            known = self._look_up(column, cells) if column in self._special else None
+            columns[column] = known or self.column(column, np.fromiter(cells, object, len(cells))).tolist()
         return np.array(columns, float).T
 
     def _look_up(self, column: int, cells: tuple[Any, ...]) -> Any:
@@ -98,7 +99,8 @@ def _cast_to_levels(column: Any, levels: Levels) -> Array | None:
     """Polars looks text up itself, which leaves only the cells that it did not find."""
     import polars as pl
 
-    if column.dtype not in (pl.String, pl.Categorical, pl.Enum) or levels.enum is None:
+    is_text = column.dtype in (pl.String, pl.Categorical, pl.Enum)
+    if not is_text or len(column) <= SHORT_COLUMN or levels.enum is None:
         return None
     codes = column.cast(levels.enum, strict=False).to_physical()
     if codes.null_count() == column.null_count():

@@ -28,6 +28,8 @@ class TextColumn:
         """Each row's value, given each distinct cell's."""
         if len(values) == len(self.text):
             return values.alias(self.text.name)
+        if values.dtype == pl.Float64 and values.equals(self.distinct.cast(pl.Float64, strict=False)):
+            return self.text.cast(pl.Float64, strict=False)
         return self.text.replace_strict(self.distinct, values, default=None, return_dtype=values.dtype)
 
     def rows_with(self, chosen: pl.Series) -> pl.Series:

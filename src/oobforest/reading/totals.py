@@ -11,7 +11,7 @@ from oobforest.data.spelling import COMMA, POINT
 
 _LABEL = re.compile(r"\s*((grand|sub)[ -]?)?(totals?|sum|average|mean)\b", re.IGNORECASE)
 _NUMBER = re.compile(r"[-+(\s$€£¥₹]*\d[\d\s.,'\u2019]*(?:[eE][-+]?\d+)?[)\s%$€£¥₹]*")
-_MOST_COLUMNS = 12  # of numbers: evidence enough
+_MOST_COLUMNS = 8  # of numbers: evidence enough
 # How many numbers other than 0 must add up before it is no accident, with and without a label.
 _FEWEST_LABELLED, _FEWEST_BARE = 2, 5
 _ROUNDING = 0.005  # the most by which a total may be off, as a share of it
@@ -45,7 +45,7 @@ class Sums:
             cells = frame.to_series(column)
             plain = cells.cast(pl.Float64, strict=False)
             numbers[:, place] = plain.to_numpy()
-            if cells.filter(plain.is_null()).str.contains(r"\d").any():
+            if plain.has_nulls() and cells.filter(plain.is_null()).str.contains(r"\d").any():
                 bare = cells.str.strip_chars()
                 numbers[:, place] = [read_numbers(bare, mark).to_numpy() for mark in (POINT, COMMA)]
         return numbers
