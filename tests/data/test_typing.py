@@ -288,3 +288,23 @@ def test_ordinary_text_needs_no_polars():
         "print('polars' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
+
+
+def test_a_forest_is_monotonic_in_an_ordered_categorical():
+    sizes = ["small", "medium", "large"]
+    X = pd.DataFrame({"size": pd.Categorical(sizes * 30, sizes, ordered=True)})
+    model = RandomForestRegressor(20, monotonic_cst=[1], random_state=0).fit(X, [0, 5, 3] * 30)
+    small, medium, large = model.predict([{"size": size} for size in sizes])
+    assert small < medium <= large
+
+
+def test_bagging_types_a_column_from_all_rows():
+    X = pd.DataFrame({"kids": ["0", "1", "2"] * 30 + ["3+"]})
+    model = BaggingRegressor(n_estimators=20, random_state=0).fit(X, [0, 1, 2] * 30 + [3])
+    assert model.predict(X.iloc[1]) == model.predict({"kids": 1}) == 1
+    assert model.predict({"kids": "3+"}) > 2
+
+
+def test_a_masked_target_is_missing():
+    with pytest.raises(ValueError, match=r"missing .* first in row 1"):
+        RandomForestRegressor().fit([[1], [2], [3]], np.ma.array([1.0, 2, 3], mask=[0, 1, 0]))

@@ -30,6 +30,7 @@ def count(tmp_path, text):
         "Source: ONS, 2021\n",
         "* provisional,,\nAll figures are in thousands,,\n",
         "(40 rows)\n",
+        "```\n",
     ],
 )
 def test_totals_and_notes_are_left_out(tmp_path, footer):
@@ -43,13 +44,21 @@ def test_a_last_row_of_data_stays(tmp_path, last):
     assert count(tmp_path, SHOPS + last)[0] == 41
 
 
+@pytest.mark.parametrize("before", ["", "Jaws,1\nAlien,\nHeat,2\nUp,3\n"])
+def test_rows_that_still_lack_their_target_are_no_notes(tmp_path, before):
+    text = f"title,y\n{before}Rocky,\nThe Good and the Bad,\n,\nTotal Recall,\n"
+    assert count(tmp_path, text)[0] == 3 + before.count("\n")
+
+
 def test_a_brand_may_be_called_total(tmp_path):
     brands = np.repeat(["BP", "Shell", "Total"], [27, 27, 26])
     text = "brand,x,y\n" + "".join(f"{brand},{row},{row % 7}\n" for row, brand in enumerate(brands))
     assert count(tmp_path, text) == (80, "")
 
 
-@pytest.mark.parametrize("values", [[1, 2, 3], [1, 2, 3, 6], [2**power for power in range(14)], [0] * 9])
+@pytest.mark.parametrize(
+    "values", [[1, 2, 3], [1, 2, 3, 6], [2**power for power in range(14)], [0] * 9, [1, -1, 1, -1, 1, 1]]
+)
 def test_a_sum_by_accident_is_data(tmp_path, values):
     assert count(tmp_path, "x,y\n" + "".join(f"{v},{v}\n" for v in values))[0] == len(values)
 

@@ -21,7 +21,7 @@ from oobforest.runtime.files import replacing, sending
 def predict_file(answers: Answers, options: FileOptions, out: Path | None) -> None:
     schema, on_terminal = answers.schema, sys.stdout.isatty() if out is None else out.is_char_device()
     unseen: Counter[str] = Counter()
-    rows = 0
+    rows = empty = 0
     with (
         open_source(options, schema.names, answers.habits.get("encoding")) as source,
         sending(sys.stdout.buffer, "standard output") if out is None else replacing(out) as file,
@@ -41,10 +41,13 @@ def predict_file(answers: Answers, options: FileOptions, out: Path | None) -> No
                 .encode()
             )
             rows += len(batch)
+            empty += int(np.isnan(matrix[np.isnan(matrix[:, 0])]).all(axis=1).sum())
         if not rows:
             raise ValueError("The file has a header but no rows.")
     for note in [*source.notes, f"Predicted {rows:,} row(s), read as {source.description}."]:
         print(plain(note), file=sys.stderr)
+    if empty:
+        print(f"{empty:,} row(s) hold no value that the model knows, but keep their place.", file=sys.stderr)
     if unseen:
         where = plain(listing(list(unseen)))
         print(

@@ -91,10 +91,9 @@ def prepare(options: FileOptions, roles: Roles) -> Study:
     findings = _identifiers(frame, [name for name in features if name not in keep])
     features = [name for name in features if not any(name in finding.columns for finding in findings)]
     if not features:
-        aside = " Those that look like identifiers were set aside; --keep restores one." * bool(findings)
-        raise ValueError(
-            f"No column is left to predict from.{aside or ' The file needs one beside the target.'}"
-        )
+        names = listing([finding.columns[0] for finding in findings])
+        way_out = f"Set aside as identifiers: {names}; --keep restores one." if findings else ""
+        raise ValueError(f"No column is left to predict from. {way_out or 'Add one beside the target.'}")
     times = frame[LINE].alias(_FILE_ORDER) if by_row else frame[time] if time else None
     X = pl.DataFrame([_declared(frame[name]) for name in features])
     return Study(

@@ -7,7 +7,7 @@ import numpy as np
 from oobforest.compiled.buffers import Array
 from oobforest.data.columns import Column
 from oobforest.data.errors import changed_kind, listing
-from oobforest.data.spelling import CATEGORY, DATE, HOLDS, NUMERIC, Spelling
+from oobforest.data.spelling import CATEGORY, DATE, HOLDS, NUMERIC, POINT, Spelling
 from oobforest.data.values import as_number, is_date
 
 
@@ -35,7 +35,9 @@ def _read_text(column: Column, places: list[int], name: str, kind: str, spelling
 
     known = spelling or Spelling()
     cells = cells_of([column.levels[place] for place in places], known.strays)
-    parsed = parse(cells, kind, known.style, known.first_year, known.percent)
+    parsed = parse(
+        cells, kind, known.style or (POINT if kind == NUMERIC else None), known.first_year, known.percent
+    )
     if kind == DATE and parsed.doubt:
         raise ValueError(
             f"Column {name!r} holds dates such as {parsed.doubt!r}, which could have the day or the month "

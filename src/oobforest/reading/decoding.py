@@ -7,6 +7,7 @@ from typing import BinaryIO
 
 WESTERN = "windows-1252"
 _BLOCK = 2**25  # bytes that are decoded at once, so that a file may be larger than memory
+_MOST_NULS = 0.1  # of the characters. Exports pad a few cells with them, but more means that it is not text.
 _MARKED = ["utf-16le", "utf-16be", "utf-32le", "utf-32be"]  # known by their byte-order marks
 
 
@@ -27,7 +28,7 @@ class Lines:
         while block := self._stream.read(_BLOCK) + self._stream.readline():
             decoded = UnicodeDammit(block, user_encodings=expected)
             text, used = decoded.unicode_markup or "", (decoded.original_encoding or "").lower()
-            if used not in expected + _MARKED or "\0" in text:
+            if used not in expected + _MARKED or text.count("\0") > _MOST_NULS * len(text):
                 raise ValueError(
                     "The file is not text in UTF-8 or Windows-1252, nor Parquet or a workbook. "
                     "Name its encoding, as in --encoding utf-16 or --encoding shift_jis."

@@ -44,13 +44,11 @@ class Grid:
         check_unique(self.columns)
         self._width = len(self.columns)
         self._chunks = itertools.chain([Rows(lines[start:], cells[start:])], chunks)
-        self._sample = [
-            padded(row, self._width) for row in top[titles + 1 :] if not is_thin(row, self._width)
-        ]
+        self._sample = top[titles + 1 :]
 
     def batches(self) -> Iterator[pl.DataFrame]:
         """Columns of text, and LINE."""
-        sums = Sums(self._sample)
+        sums = Sums([padded(row, self._width) for row in self._sample if not is_thin(row, self._width)])
         held: list[_Cells] = []
         last_lines: list[int] = []  # these rows wait, since they may be the footer
         last: list[list[str]] = []
@@ -123,7 +121,9 @@ class Grid:
             cause = (
                 "A separator inside a cell needs quotation marks around it; or name another with --separator."
                 if is_long
-                else "Is it cut short? Mend it, or remove it."
+                else "Is it cut short? A line break inside a cell needs quotation marks around it."
             )
-            raise ValueError(f"Row {line} has {len(cells)} cells, but the header has {self._width}. {cause}")
+            raise ValueError(
+                f"Row {line} has {len(cells)} cell{'s' * (len(cells) > 1)}, but the header has {self._width}. {cause}"
+            )
         return padded(cells, self._width)

@@ -9,7 +9,7 @@ import polars as pl
 from oobforest.data.errors import listing
 from oobforest.data.parsing import Parsed, parse
 from oobforest.data.schema import Schema
-from oobforest.data.spelling import CATEGORY, NUMERIC, Spelling
+from oobforest.data.spelling import CATEGORY, DATE, NUMERIC, Spelling
 from oobforest.reading.categories import as_text, read_levels
 from oobforest.reading.columns import (
     Styles,
@@ -25,6 +25,7 @@ from oobforest.reading.options import FileOptions
 from oobforest.reading.sources import Source
 
 _Typed = dict[str, tuple[TextColumn, Parsed]]
+_HOW_TO_WRITE = {NUMERIC: "", DATE: ". A date may be written as 2020-12-31"}
 
 
 class NewRows:
@@ -37,7 +38,7 @@ class NewRows:
         self._codes = habits.get("missing_numbers", []) + numbers_among(options.missing)
         self._styles = styles = Styles.told_by(options)
         styles.usual = dict(habits.get("usual", {}))
-        is_alike = source.separator == styles.usual.pop("separator", source.separator)
+        is_alike = source.separator == styles.usual.pop("separator", None)
         if not is_alike:  # the file was saved another way, perhaps with another decimal mark
             styles.usual.pop(NUMERIC, None)
         styles.assume(source.separator, True)
@@ -85,7 +86,8 @@ class NewRows:
             parsed = parse(text.cells, kind, style, spelling.first_year, spelling.percent)
             if parsed.is_stray.any():
                 in_other_style = style is not None and not parse(text.cells, kind).is_stray.any()
-                raise stray_error(batch, text, parsed, style_advice(kind) if in_other_style else "")
+                advice = style_advice(kind) if in_other_style else _HOW_TO_WRITE[kind]
+                raise stray_error(batch, text, parsed, advice)
             typed[name] = text, parsed
         return typed
 

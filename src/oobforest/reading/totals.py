@@ -10,10 +10,12 @@ from oobforest.data.cells import read_numbers
 from oobforest.data.spelling import COMMA, POINT
 
 _LABEL = re.compile(r"\s*((grand|sub)[ -]?)?(totals?|sum|average|mean)\b", re.IGNORECASE)
-_NUMBER = re.compile(r"[-+(\s$€£¥₹]*\d[\d\s.,'\u2019]*(?:[eE][-+]?\d+)?[)\s%$€£¥₹]*")
+_MEAN = re.compile(r"\s*(average|mean)\b", re.IGNORECASE)
+_LABEL_CELLS = 3  # at the start of a row
+_NUMBER = re.compile(r"[-+(\s$€£¥₹]*\d[\d\s.,'\u2019]*+(?:[eE][-+]?\d+)?[)\s%$€£¥₹]*")
 _MOST_COLUMNS = 8  # of numbers: evidence enough
 # How many numbers other than 0 must add up before it is no accident, with and without a label.
-_FEWEST_LABELLED, _FEWEST_BARE = 2, 5
+_FEWEST_MARKED, _FEWEST_BARE = 2, 5
 _ROUNDING = 0.005  # the most by which a total may be off, as a share of it
 
 
@@ -22,7 +24,7 @@ def is_number(cell: str) -> bool:
 
 
 def has_label(cells: list[str]) -> bool:
-    return any(map(_LABEL.match, cells[:3]))
+    return any(map(_LABEL.match, cells[:_LABEL_CELLS]))
 
 
 class Sums:
@@ -60,24 +62,25 @@ class Sums:
         self._largest = np.maximum(self._largest, np.abs(known).max(axis=2, initial=0))
 
     def are_in(self, cells: list[str], numbers: Array) -> bool:
-        """Whether a row holds these sums. A label is never enough, but it lowers the proof that is needed."""
-        is_labelled = has_label(cells) or not cells[0].strip()
-        is_labelled |= any(cells[c].strip().isalpha() for c in self._columns[:1] if c == 0)
+        """Whether a row holds these sums, or says that it holds their means and does."""
+        # A label is never enough, but it lowers the proof that is needed. So does a first cell out of place.
+        is_named, first = has_label(cells), cells[0].strip()
+        is_marked = is_named or not first or (0 in self._columns and first.isalpha())
+        is_filled = np.isfinite(numbers).any(axis=0)
         decimals = [re.search(r"[.,](\d+)\D*$", cells[column]) for column in self._columns]
-        unit = np.array([10.0 ** -len(found[1]) if found else float(is_labelled) for found in decimals])
+        unit = np.array([10.0 ** -len(found[1]) if found else float(is_marked) for found in decimals])
         with np.errstate(all="ignore"):
+            if any(map(_MEAN.match, cells[:_LABEL_CELLS])):
+                is_mean = np.abs(numbers - self._sums / self._counts) <= 0.51 * unit
+                return bool(is_filled.any() and is_mean.any(axis=0)[is_filled].all())
             slack = np.minimum(unit * np.sqrt(self._counts), _ROUNDING * np.abs(numbers))
             adds_up = np.abs(numbers - self._sums) <= slack + 1e-9 * np.abs(numbers)
-            is_mean = np.abs(numbers - self._sums / self._counts) <= np.minimum(slack, unit / 2 + 1e-12)
         adds_up &= np.isfinite(numbers) & (numbers != 0)
-        if has_label(cells) and re.search("average|mean", "".join(cells[:3]), re.IGNORECASE):
-            filled = np.isfinite(numbers).any(axis=0)
-            return bool(filled.any() and (is_mean | (numbers == 0)).any(axis=0)[filled].all())
-        adds_up &= self._nonzero >= (_FEWEST_LABELLED if is_labelled else _FEWEST_BARE)
+        adds_up &= self._nonzero >= (_FEWEST_MARKED if is_marked else _FEWEST_BARE)
+        # Small numbers of both signs often equal their sum by accident.
+        stands_out = bool((adds_up & (np.abs(numbers) > self._largest)).any())
         matches = int(adds_up.any(axis=0).sum())
-        stands_out = (adds_up & (np.abs(numbers) > self._largest)).any()
-        filled_count = int(np.isfinite(numbers).any(axis=0).sum())
-        if matches == filled_count:
-            return matches > 0
-        # The other cells may be rates or means.
-        return bool(stands_out) and (has_label(cells) or matches >= 2)
+        are_all = matches == is_filled.sum() > 0
+        if is_named:
+            return bool(stands_out or are_all)
+        return stands_out and bool(are_all or matches >= 2)  # the other cells may be rates
