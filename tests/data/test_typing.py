@@ -302,7 +302,7 @@ def test_bagging_types_a_column_from_all_rows():
     X = pd.DataFrame({"kids": ["0", "1", "2"] * 30 + ["3+"]})
     model = BaggingRegressor(n_estimators=20, random_state=0).fit(X, [0, 1, 2] * 30 + [3])
     assert model.predict(X.iloc[1]) == model.predict({"kids": 1}) == 1
-    assert model.predict({"kids": "3+"}) > 2
+    assert all(tree.categories_ == {"kids": ["0", "1", "2", "3+"]} for tree in model.estimators_)
 
 
 def test_a_masked_target_is_missing():

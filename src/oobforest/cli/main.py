@@ -83,6 +83,7 @@ def _kindly() -> Iterator[None]:
 
 @app.command()
 def fit(
+    context: typer.Context,
     file: File,
     target: Annotated[str, Option(metavar="COL", help="The column to predict.")],
     group: Annotated[
@@ -114,6 +115,12 @@ def fit(
     metric: Annotated[
         str | None, Option(metavar="M", help="Such as roc_auc, f1 or rmse. By default, accuracy or r2.")
     ] = None,
+    positive: Annotated[
+        str | None,
+        Option(
+            metavar="LABEL", help="Of two classes, the one that metrics are about. By default, the rarer."
+        ),
+    ] = None,
     trees: Annotated[
         str, Option(metavar="N", help="How many trees, or auto to grow until the score settles.")
     ] = "auto",
@@ -127,6 +134,9 @@ def fit(
     ] = None,
     save: Annotated[
         Path | None, Option(metavar="MODEL", help="Write the model, for oobforest predict.")
+    ] = None,
+    predictions: Annotated[
+        Path | None, Option(metavar="OUT.csv", help="Write each row's out-of-bag prediction.")
     ] = None,
     json: Annotated[bool, Option("--json", help="Print the results as one JSON object.")] = False,
     sheet: Sheet = None,
@@ -143,12 +153,13 @@ def fit(
 
         if trees != "auto" and not (trees.isdecimal() and int(trees) > 0):
             raise ValueError(f"--trees must be a whole number above 0, or auto, not {trees!r}.")
-        check_outputs([file], [report, save])
+        check_outputs([file], [report, save, predictions])
         roles = Roles(target, group, time, drop or [], keep or [], category or [], task)
         study = prepare(FileOptions(file, sheet, missing or [], decimal, dates, encoding, separator), roles)
-        results = fitting.run(study, metric, trees if trees == "auto" else int(trees), tune, calibrate, seed)
+        size = trees if trees == "auto" else int(trees)
+        results = fitting.run(study, metric, size, tune, calibrate, seed, positive, context)
         study.record_spellings(results.model)
-        fitting.deliver(study, results, json, report, save)
+        fitting.deliver(study, results, json, report, save, predictions)
 
 
 @app.command()

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from oobforest.cli.answers import Answers
+from oobforest.cli.training_rows import TrainingRows
 from oobforest.data.errors import listing
 from oobforest.display.text import plain
 from oobforest.reading.columns import check_finite
@@ -21,7 +22,7 @@ from oobforest.runtime.files import replacing, sending
 def predict_file(answers: Answers, options: FileOptions, out: Path | None) -> None:
     schema, on_terminal = answers.schema, sys.stdout.isatty() if out is None else out.is_char_device()
     unseen: Counter[str] = Counter()
-    rows = empty = 0
+    rows, empty, training_rows = 0, 0, TrainingRows(answers.habits)
     with (
         open_source(options, schema.names, answers.habits.get("encoding")) as source,
         sending(sys.stdout.buffer, "standard output") if out is None else replacing(out) as file,
@@ -30,6 +31,7 @@ def predict_file(answers: Answers, options: FileOptions, out: Path | None) -> No
             check_finite(batch)
             X = pl.DataFrame([column for column in batch if column.name != LINE])
             matrix = schema.encode(X)
+            training_rows.see(matrix)
             unseen += {
                 schema.names[c]: int(np.isnan(matrix[:, c]).sum()) - X[:, c].null_count()
                 for c in schema.levels
@@ -44,7 +46,11 @@ def predict_file(answers: Answers, options: FileOptions, out: Path | None) -> No
             empty += int(np.isnan(matrix[np.isnan(matrix[:, 0])]).all(axis=1).sum())
         if not rows:
             raise ValueError("The file has a header but no rows.")
-    for note in [*source.notes, f"Predicted {rows:,} row(s), read as {source.description}."]:
+    for note in [
+        *source.notes,
+        f"Predicted {rows:,} row(s), read as {source.description}.",
+        *training_rows.notes(),
+    ]:
         print(plain(note), file=sys.stderr)
     if empty:
         print(f"{empty:,} row(s) hold no value that the model knows, but keep their place.", file=sys.stderr)

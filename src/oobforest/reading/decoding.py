@@ -2,6 +2,7 @@
 
 import codecs
 import io
+import logging
 from collections.abc import Iterator
 from typing import BinaryIO
 
@@ -24,11 +25,13 @@ class Lines:
             return
         from bs4.dammit import UnicodeDammit
 
+        logging.getLogger("bs4.dammit").setLevel(logging.ERROR)  # what it would warn of is refused here
         expected = ["utf-8", self._usual.lower()]
         while block := self._stream.read(_BLOCK) + self._stream.readline():
             decoded = UnicodeDammit(block, user_encodings=expected)
             text, used = decoded.unicode_markup or "", (decoded.original_encoding or "").lower()
-            if used not in expected + _MARKED or text.count("\0") > _MOST_NULS * len(text):
+            is_whole = used in expected + _MARKED and not decoded.contains_replacement_characters
+            if not is_whole or text.count("\0") > _MOST_NULS * len(text):
                 raise ValueError(
                     "The file is not text in UTF-8 or Windows-1252, nor Parquet or a workbook. "
                     "Name its encoding, as in --encoding utf-16 or --encoding shift_jis."

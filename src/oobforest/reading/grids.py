@@ -123,7 +123,6 @@ class Grid:
                 if is_long
                 else "Is it cut short? A line break inside a cell needs quotation marks around it."
             )
-            raise ValueError(
-                f"Row {line} has {len(cells)} cell{'s' * (len(cells) > 1)}, but the header has {self._width}. {cause}"
-            )
+            count = "1 cell" if len(cells) == 1 else f"{len(cells)} cells"
+            raise ValueError(f"Row {line} has {count}, but the header has {self._width}. {cause}")
         return padded(cells, self._width)
