@@ -56,3 +56,17 @@ def test_an_interval_never_reaches_an_error_of_zero(metric, seed):
     assert bounds[0] < score < bounds[1]
     assert perfect not in bounds
     assert bounds[1] < 1 if perfect else bounds[0] > 0
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("metric", ["r2", "rmse"])
+def test_intervals_and_findings_do_not_depend_on_the_unit(metric):
+    X, y = panel()
+    found = []
+    for unit in (1, 2.0**300):
+        model = forest_for(y).fit(X, y * unit)
+        assert [finding.kind for finding in audit(model, X, y * unit, metric=metric) if finding.serious] == [
+            "groups"
+        ]
+        found.append(np.array(model.oob_.interval(metric)) / (unit if metric == "rmse" else 1))
+    assert found[1] == pytest.approx(found[0])

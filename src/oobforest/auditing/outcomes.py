@@ -8,6 +8,7 @@ import numpy as np
 from oobforest.auditing.comparison import Score
 from oobforest.compiled.buffers import Array
 from oobforest.metrics.base import Metric, Observed
+from oobforest.metrics.intervals import length
 from oobforest.metrics.lookup import METRICS, smooth_loss
 from oobforest.tasks.base import NUMBERS
 
@@ -129,7 +130,7 @@ class Drop:
         (low, parts), (high, other_parts) = (
             outcome.influence(metric.is_relative, n_rows) for outcome in (before, after)
         )
-        error = np.sqrt(np.sum((other_parts - parts) ** 2))
+        error = float(length(other_parts - parts))
         perfect = before.saying(before.observed.task.ideal(before.observed.y)).score(metric)
         span = abs(perfect - before.best_guess(metric).score(metric))
         fall = metric.sign * (before.score(metric) - after.score(metric))

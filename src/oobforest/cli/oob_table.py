@@ -8,11 +8,16 @@ from oobforest.compiled.buffers import Array
 from oobforest.display.text import plain
 from oobforest.ensemble.oob import OutOfBag
 from oobforest.metrics.lookup import smooth_loss
+from oobforest.tasks.base import NUMBERS
+
+_ROWS_FOR_INTERVALS = 9  # fewer cannot give one of 90%
 
 
 def oob_table(oob: OutOfBag, lines: pl.Series) -> pl.DataFrame:
     """Each row's place in the file, its target, what its jury said, and how surprising the target is."""
     columns = oob.task.target_columns(oob.training.y) | oob.task.columns(oob.estimates)
+    if NUMBERS in oob.task.offers and oob.covered.sum() >= _ROWS_FOR_INTERVALS:
+        columns["low"], columns["high"] = oob.prediction_intervals().T
     columns["surprise"] = _surprise(oob)
     cells = {plain(name): own if own.dtype.kind == "f" else own.tolist() for name, own in columns.items()}
     return pl.DataFrame({"row": lines} | cells, nan_to_null=True)

@@ -45,10 +45,16 @@ def deal(units: Array, most: int) -> Array:
     return np.argsort(scramble(np.arange(1, units.max() + 2, dtype=np.uint64)))[units] % most
 
 
+def length(values: Array) -> Array:
+    """The root of the sum of squares along the first axis. The square of a squared error could overflow."""
+    scale = np.maximum(np.abs(values).max(axis=0), np.finfo(float).tiny)
+    return scale * np.sqrt(np.sum((values / scale) ** 2, axis=0))
+
+
 def error_of_mean(values: Array, weights: Array, units: Array) -> Error:
     shares = weights / weights.sum()
     totals = np.bincount(units, shares * (values - np.sum(shares * values)))
-    return Error(math.sqrt(np.sum(totals**2) * len(totals) / max(len(totals) - 1, 1)), len(totals))
+    return Error(float(length(totals)) * math.sqrt(len(totals) / max(len(totals) - 1, 1)), len(totals))
 
 
 def jackknife_error(replicates: Array) -> Error:
@@ -56,7 +62,7 @@ def jackknife_error(replicates: Array) -> Error:
     usable = replicates[np.isfinite(replicates).reshape(len(replicates), -1).all(axis=1)]
     if len(usable) < 2:
         return Error(math.inf, 2)
-    return Error(np.sqrt((len(usable) - 1) * usable.var(axis=0)), len(usable))
+    return Error(length(usable - usable.mean(axis=0)) * math.sqrt(1 - 1 / len(usable)), len(usable))
 
 
 def with_bounds(estimates: Array, wider: float = 1) -> Array:
@@ -144,4 +150,5 @@ def _loss_bounds(
         return loss, loss + unseen * (
             float(observed.mean(metric.losses(observed, observed.baseline()))) or 1.0
         )
+    margin = max(margin, unseen * loss)  # equal losses hide the error of a fitted constant, which goes as 1/n
     return loss * math.exp(-margin / loss), loss * (1 + margin / loss / 3) ** 3
