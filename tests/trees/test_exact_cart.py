@@ -1,12 +1,14 @@
 """Every node of a fitted tree is checked against an exhaustive search."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
-from oobforest import DecisionTreeClassifier, DecisionTreeRegressor
+from oobforest import DecisionTreeClassifier, DecisionTreeRegressor, Fixed, RandomForestClassifier
 from tests import naive
 
 SEEDS = st.integers(0, 10**6)
@@ -28,6 +30,7 @@ def check_tree(kind, X, y, w, categories, criterion, min_leaf=1):
     model = kind(
         criterion=criterion, min_samples_leaf=min_leaf, categorical_features=categories, random_state=0
     ).fit(table, y, w)
+    model = model[0] if hasattr(model, "estimators_") else model
     X, y, w, tree = X[w > 0], y[w > 0], w[w > 0], model.tree_
     leaves, X = model.apply(X), model.encode(X)
     reached = naive.rows_by_node(tree, X)
@@ -101,3 +104,32 @@ def test_more_columns_than_one_batch():
         [],
         "squared_error",
     )
+
+
+def forest_of_one(n):
+    """Unlike a single tree, a forest grows its small nodes of classes on bitsets."""
+    return partial(RandomForestClassifier, sampler=Fixed([range(n)]), max_features=None)
+
+
+@pytest.mark.filterwarnings("ignore:.*classes in")
+@given(SEEDS, st.integers(2, 130), st.integers(2, 6), st.sampled_from([2, 2, 3, 10]), st.integers(1, 3))
+def test_subtrees_on_bitsets(seed, n, n_levels, n_classes, min_leaf):
+    rng = np.random.default_rng(seed)
+    X, y = random_table(rng, n, n_levels)[0], rng.integers(0, n_classes, n)
+    categories = [X.shape[1] - 1] if n_classes == 2 and min_leaf == 1 else []
+    check_tree(forest_of_one(n), X, y, np.ones(n), categories, "gini", min_leaf)
+
+
+@given(SEEDS, st.sampled_from([2, 4]), st.sampled_from([{}, {"max_depth": 3}, {"min_impurity_decrease": 0.01}]))
+def test_bitsets_give_the_thresholds_and_leaves_of_a_single_tree(seed, n_classes, limits):
+    rng = np.random.default_rng(seed)
+    X, y = random_table(rng, 150, 0)[0][:, :1], rng.integers(0, n_classes, 150)
+    ours = forest_of_one(150)(**limits).fit(X, y)[0].tree_
+    plain = DecisionTreeClassifier(**limits).fit(X, y).tree_
+    for name in ("exact_threshold", "missing_go_to_left", "children_left", "value", "impurity"):
+        np.testing.assert_allclose(getattr(ours, name), getattr(plain, name), atol=1e-6)
+
+
+def test_bitsets_with_more_columns_than_they_keep():
+    rng = np.random.default_rng(0)
+    check_tree(forest_of_one(40), rng.integers(0, 2, (40, 600)) * 1.0, rng.integers(0, 2, 40), np.ones(40), [], "gini")

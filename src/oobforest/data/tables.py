@@ -20,8 +20,10 @@ from oobforest.runtime.threads import slices
 class Table:
     """A private copy of rows in any form, for members that are not ours."""
 
-    def __init__(self, rows: Any) -> None:
-        self.rows = copy.deepcopy(rows)
+    sparse_format: str | None = None  # in which the user gave them; they are kept as CSR
+
+    def __init__(self, rows: Any, sparse_format: str | None = None) -> None:
+        self.rows, self.sparse_format = copy.deepcopy(rows), sparse_format
         self.n_rows = count_rows(rows)
 
     def take(self, positions: Array) -> Any:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from oobforest.compiled.buffers import Array
 from oobforest.data.frames import as_table, is_frame, take_columns, take_rows
@@ -21,7 +22,9 @@ _ROWS_FOR_THREADS = 2000
 def table_as_given(X: Any) -> Table:
     """X may also be one column of text, as a vectoriser takes it."""
     is_column = isinstance(X, list | tuple) or getattr(X, "ndim", 0) == 1
-    return Table(list(X) if is_column and isinstance(next(iter(X), None), str) else as_table(X))
+    if is_column and isinstance(next(iter(X), None), str):
+        return Table(list(X))
+    return Table(as_table(X), "csc" if sparse.issparse(X) and X.format == "csc" else None)
 
 
 @dataclass

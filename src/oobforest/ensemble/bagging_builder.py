@@ -47,7 +47,13 @@ class BaggingBuilder(Builder):
         if self.is_ours and schema is not None:
             typed = earlier.typed if earlier else Schema.learn(rows)[0]
         job = _Job(
-            self, typed.pin(rows) if typed else rows, training.task, training.y, training.bags, n_features
+            self,
+            typed.pin(rows) if typed else rows,
+            training.task,
+            training.y,
+            training.bags,
+            n_features,
+            training.table.sparse_format,
         )
         fitted = list(earlier.members) if earlier else []
         for part in job.run(members) if runner.spread is None else runner.spread(_Job.fit_some, job, members):
@@ -76,6 +82,7 @@ class _Job:
     y: Array
     bags: Bags
     n_features: int | None
+    sparse_format: str | None
 
     def run(self, members: range) -> Iterator[list[Member]]:
         """Members may hold the GIL or share a random state, so they run in processes, if that pays."""
@@ -113,6 +120,7 @@ class _Job:
         if member.estimator is estimator:
             params |= {name: self._for_rows(value, drawn) for name, value in builder.fit_params.items()}
         X = member.view(take_rows(self.rows, drawn))
+        X = X.asformat(self.sparse_format) if self.sparse_format else X
         member.estimator.fit(X, self.task.member_target(self.y[drawn]), **params)
         return member
 

@@ -22,6 +22,7 @@ from oobforest.ensemble.training import TrainingSet
 from oobforest.runtime.growing_array import GrowingArray
 from oobforest.runtime.threads import count_threads
 from oobforest.sampling.bags import Bags, pack_oob
+from oobforest.sampling.design import within_range
 from oobforest.tasks.base import Task
 from oobforest.trees.growing.parallel import grow_trees, join
 from oobforest.trees.nodes import Trees
@@ -81,7 +82,7 @@ class TreeBuilder(Builder):
             cost_per_leaf=self.ccp_alpha,
             random_cuts=self.splitter == "random",
             directions=_directions(self.monotonic_cst, schema, training.task),
-            weights=np.empty(0) if weights is None else _within_range(weights),
+            weights=np.empty(0) if weights is None else within_range(weights),
         )
 
 
@@ -90,12 +91,6 @@ def count_features(max_features: Any, n_columns: int) -> int:
         return min(int(max_features or n_columns), n_columns)
     named = {"sqrt": math.sqrt(n_columns), "log2": math.log2(n_columns)}
     return max(1, int(named[max_features] if isinstance(max_features, str) else max_features * n_columns))
-
-
-def _within_range(weights: Array) -> Array:
-    """Gains multiply four weights, which must neither overflow nor vanish."""
-    scaled = weights if 1e-20 < weights.max() < 1e20 else weights / weights.max()
-    return np.maximum(scaled, 1e-300 * (weights > 0))
 
 
 def _directions(constraints: Any, schema: Schema, task: Task) -> Array:

@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.exceptions import NotFittedError
+from sklearn.utils.validation import check_is_fitted
 
 from oobforest.compiled.buffers import Array
 from oobforest.data.frames import is_partitioned
@@ -52,7 +52,7 @@ class Model(BaseEstimator):
     @property
     def _fitted(self) -> Fitted:
         if not self.__sklearn_is_fitted__():
-            raise NotFittedError(f"This {type(self).__name__} instance is not fitted yet. Call 'fit' first.")
+            check_is_fitted(self)
         self._state = self._state.on_threads(getattr(self, "n_jobs", None))
         return self._state
 

@@ -27,13 +27,17 @@ class ForestModel(BaseEnsemble, TreeModel):
     _tree_class: ClassVar[type[DecisionTree]] = DecisionTree
 
     @property
-    def estimator_(self) -> DecisionTree:
+    def estimator(self) -> DecisionTree:
         """An unfitted tree with this forest's parameters."""
         shared = {
             name: getattr(self, name) for name in TreeModel._get_param_names() if name != "random_state"
         }
-        check_is_fitted(self)
         return self._tree_class(splitter=self.splitter, **shared)
+
+    @property
+    def estimator_(self) -> DecisionTree:
+        check_is_fitted(self)
+        return self.estimator
 
     @property
     def estimators_(self) -> list[DecisionTree]:

@@ -106,7 +106,9 @@ class Bags:
 
     def positions(self, member: int) -> Array:
         """The rows of one bag, repeated as often as they were drawn."""
-        return np.repeat(np.arange(self.n_rows), np.maximum(self.draw(range(member, member + 1))[0], 0))
+        return np.repeat(
+            np.arange(self.n_rows, dtype=np.int32), np.maximum(self.draw(range(member, member + 1))[0], 0)
+        )
 
     @property
     def is_plain_bootstrap(self) -> bool:

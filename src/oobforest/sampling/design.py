@@ -32,7 +32,8 @@ class Design:
                     f"time holds text such as {vector.levels[0]!r}. Convert it to dates or numbers."
                 )
             times, dated = vector.values - vector.values.min(), vector.kind == DATE
-        return cls(n_rows, read_weights(sample_weight, n_rows), codes, times, dated)
+        weights = read_weights(sample_weight, n_rows)
+        return cls(n_rows, None if weights is None else within_range(weights), codes, times, dated)
 
     @property
     def absent(self) -> Array | None:
@@ -41,3 +42,9 @@ class Design:
     def matches(self, other: "Design") -> bool:
         pairs = zip(vars(self).values(), vars(other).values(), strict=True)
         return all(np.array_equal(mine, theirs) for mine, theirs in pairs)
+
+
+def within_range(weights: Array) -> Array:
+    """Only the ratios of weights matter, and products of several must neither overflow nor vanish."""
+    scaled = weights if 1e-20 < weights.max() < 1e20 else weights / weights.max()
+    return np.maximum(scaled, 1e-300 * (weights > 0))

@@ -11,6 +11,7 @@ import numpy as np
 from oobforest.compiled.buffers import Array
 from oobforest.data import limits
 from oobforest.data.errors import listing
+from oobforest.data.tables import count_rows
 from oobforest.tasks.base import LABELS, PROBABILITIES, RANKS, SERIES, Task
 from oobforest.tasks.columns import columns_of
 from oobforest.tasks.labels import read_labels, with_positions
@@ -150,6 +151,8 @@ class Classification(Task):
         return with_positions(estimator, self._labels[0])
 
     def member_votes(self, estimator: Any, rows: Any, hard: bool, **params: Any) -> Array:
+        if len(getattr(estimator, "classes_", ())) == 1:
+            return self.votes(np.tile(estimator.classes_ == np.arange(self.channels), (count_rows(rows), 1)))
         if hard or not hasattr(estimator, "predict_proba"):
             return self.votes(
                 np.asarray(estimator.predict(rows, **params))[:, None] == np.arange(self.channels)

@@ -8,13 +8,13 @@ from oobforest.primitives import random
 from oobforest.trees.growing.finish import finish
 from oobforest.trees.growing.frontier import pop, push
 from oobforest.trees.growing.leaves import leaf_value
-from oobforest.trees.growing.partition import partition
+from oobforest.trees.growing.partition import partition, settle_split
 from oobforest.trees.growing.relabel import relabel
-from oobforest.trees.growing.thresholds import threshold
+from oobforest.trees.growing.subtrees import grow_subtree, suits_bitsets
 from oobforest.trees.nodes import ROUTE_BITS, Leaves, Trees
 from oobforest.trees.splitting.categories import order_many_levels
 from oobforest.trees.splitting.node_stats import describe
-from oobforest.trees.splitting.search import TIE, find_split
+from oobforest.trees.splitting.search import find_split, gains_enough
 from oobforest.trees.splitting.state import Grower
 
 
@@ -31,7 +31,11 @@ def grow(g: Grower, bags: Ints, first_member: int, out: Trees, leaves: Leaves) -
         _bound(g, 0, -math.inf, math.inf)
         _open(g, 0, 0, size, 0)
         while g.n_frontier and (g.n_drafts + 1) // 2 != g.options.max_leaves and not g.stop[0]:
-            _add_children(g, pop(g))
+            index = pop(g)
+            if g.drafts[index].test:
+                _add_children(g, index)
+            else:
+                grow_subtree(g, index)
         finish(g, out, leaves, tree)
 
 
@@ -46,6 +50,7 @@ def _fill(g: Grower, counts: Ints) -> int:
         total += weight
         all_ones &= (weight == 0) | (weight == 1)
     g.bag_weight, g.counting = total, options.min_leaf_rows > 1 and not all_ones
+    g.unit_weights = all_ones
     g.min_leaf_weight = max(options.min_leaf_share * total, options.min_leaf_rows if all_ones else 0)
     for column in range(len(g.columns)):
         g.columns[column], g.constant[2 * column + 1] = column, 0
@@ -76,11 +81,15 @@ def _open(g: Grower, index: int, start: int, stop: int, depth: int) -> None:
     draft.weight, draft.impurity, draft.value = node.weight, node.loss / node.weight, leaf_value(g)
     if not node.mixed or node.size < options.min_split_rows or depth >= options.max_depth:
         return
+    if suits_bitsets(g):
+        draft.test = 0  # no split yet: its nodes are numbered only when its turn comes
+        push(g, index)
+        return
     # The second bound is more than rounding can leave on an empty side, and the third keeps it above 0.
     node.min_weight = max(g.min_leaf_weight, node.weight * node.size * 2.0**-52, 5e-324)
     if node.weight < 2 * node.min_weight or not find_split(g):
         return
-    if g.best.gain + TIE * node.loss >= options.min_gain * g.bag_weight or options.min_gain == 0:
+    if gains_enough(g, node.loss):
         partition(g, index)
         if start < draft.middle < stop:  # whatever rounding did to the gains, no child is empty
             push(g, index)
@@ -95,9 +104,7 @@ def _add_children(g: Grower, index: int) -> None:
         _bound_children(g, index)
     _open(g, left + 1, draft.middle, draft.stop, draft.depth + 1)
     _open(g, left, draft.start, draft.middle, draft.depth + 1)
-    if draft.between:  # only now, when the values have had time to reach the cache
-        draft.cut = threshold(g.ranks.keys[g.ranks.key_starts[(draft.test >> ROUTE_BITS) - 1] :], draft.cut)
-    draft.test |= draft.unlearned * (g.drafts[left + 1].weight >= g.drafts[left].weight)
+    settle_split(g, index)
 
 
 @inline

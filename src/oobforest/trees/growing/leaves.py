@@ -7,7 +7,7 @@ from oobforest.trees.nodes import COUNT_BITS, Trees
 from oobforest.trees.splitting.node_stats import describe
 from oobforest.trees.splitting.state import Grower
 
-_PENDING = -1  # as a float's bits, a NaN that no sum gives
+PENDING = -1  # as a float's bits, a NaN that no sum gives
 
 
 @inline
@@ -16,16 +16,22 @@ def _scalar(value: float) -> int:
 
 
 @inline
+def pure_leaf(channel: int) -> int:
+    """A tree's first entries serve its leaves of one class."""
+    return channel << COUNT_BITS | 1
+
+
+@inline
 def leaf_value(g: Grower) -> int:
     """What the described node would hold as a leaf, if that is known without another look at its rows."""
     response = g.response
     if response.summarize:
-        return _PENDING
+        return PENDING
     if response.width == 1:
         return _scalar(min(max(g.node.value, 0.0), 1.0) if response.classes else g.node.value)
     if g.node.mixed or response.outputs > 1:
-        return _PENDING
-    return int(g.node.centre) << COUNT_BITS | 1
+        return PENDING
+    return pure_leaf(int(g.node.centre))
 
 
 @step
@@ -37,7 +43,7 @@ def summarize_leaves(g: Grower, out: Trees, tree: int, reordered: bool) -> int:
     for channel in range(used):
         channels[channel], amounts[channel] = channel, 1.0
     for i in range(len(nodes)):
-        if (nodes[i].cut != _PENDING) | (nodes[i].left != 0):
+        if (nodes[i].cut != PENDING) | (nodes[i].left != 0):
             continue
         draft = g.drafts[g.sources[i] if reordered else i]
         if response.summarize:

@@ -8,7 +8,7 @@ from oobforest.compiled.kernels import inline, step
 from oobforest.compiled.simd import load_pair, store
 from oobforest.data.keys import INFINITY
 from oobforest.data.ranks import column_ranks, rank_at
-from oobforest.trees.growing.thresholds import pending
+from oobforest.trees.growing.thresholds import pending, threshold
 from oobforest.trees.nodes import FEW_LEVELS, ROUTE_BITS
 from oobforest.trees.splitting.gather import shelf
 from oobforest.trees.splitting.state import ABSENT, UNSIGNED, Grower
@@ -16,14 +16,30 @@ from oobforest.trees.splitting.state import ABSENT, UNSIGNED, Grower
 
 @inline
 def partition(g: Grower, index: int) -> None:
-    best, draft, keys = g.best, g.drafts[index], shelf(g, g.best.shelf)
-    cut, mask = best.cut, -1 if best.missing_left else UNSIGNED
-    below, above, any_missing = _neighbours(keys, cut)
+    best, keys = g.best, shelf(g, g.best.shelf)
+    below, above, any_missing = _neighbours(keys, best.cut)
+    seen, routes = _route_levels(g, keys) if 0 < g.layout.levels[best.column] <= FEW_LEVELS else (0, 0)
+    record_split(g, index, below, above, any_missing, seen, routes)
+    g.drafts[index].middle = g.node.start + _move_rows(
+        g, keys, best.cut, -1 if best.missing_left else UNSIGNED
+    )
+
+
+@inline
+def record_split(
+    g: Grower, index: int, below: int, above: int, any_missing: bool, seen: int, right: int
+) -> None:
+    """Write `g.best` into a draft, given the keys on each side of it.
+
+    For a category of few levels, `seen` and `right` have a bit for each level that the node holds, and for
+    each that goes right. One that the node never saw goes where missing values go.
+    """
+    best, draft, n_levels = g.best, g.drafts[index], g.layout.levels[g.best.column]
     routes, unlearned = int(any_missing & (not best.missing_left)), int(not any_missing)
-    n_levels = g.layout.levels[best.column]
     draft.between = False
     if 0 < n_levels <= FEW_LEVELS:
-        routes, unlearned = _route_levels(g, keys, routes, unlearned)
+        unseen = (2 << n_levels) - 1 - (seen | 1)
+        routes, unlearned = routes | right | unseen * routes, unlearned | unseen * unlearned
         draft.cut = INFINITY
     elif above == UNSIGNED:  # the split parts missing values from the rest
         draft.cut = INFINITY
@@ -38,7 +54,15 @@ def partition(g: Grower, index: int) -> None:
         prefetch(values, above)
     draft.test = (best.column + 1) << ROUTE_BITS | routes
     draft.unlearned, draft.gain = unlearned, max(best.gain, 0.0)
-    draft.middle = g.node.start + _move_rows(g, keys, cut, mask)
+
+
+@inline
+def settle_split(g: Grower, index: int) -> None:
+    """Once the children are drafted: the threshold, and the heavier child for values never seen."""
+    draft = g.drafts[index]
+    if draft.between:  # only now, when the values have had time to reach the cache
+        draft.cut = threshold(g.ranks.keys[g.ranks.key_starts[(draft.test >> ROUTE_BITS) - 1] :], draft.cut)
+    draft.test |= draft.unlearned * (g.drafts[draft.left + 1].weight >= g.drafts[draft.left].weight)
 
 
 @inline
@@ -72,12 +96,10 @@ def _move_rows(g: Grower, keys: Ints, cut: int, mask: int) -> int:
 
 
 @step
-def _route_levels(g: Grower, keys: Ints, routes: int, unlearned: int) -> tuple[int, int]:
-    """Add a route for each level. One that the node never saw goes where missing values go."""
-    ranks, rows, seen = column_ranks(g.ranks, g.best.column), g.rows[g.node.start :], 1
+def _route_levels(g: Grower, keys: Ints) -> tuple[int, int]:
+    ranks, rows, seen, right = column_ranks(g.ranks, g.best.column), g.rows[g.node.start :], 0, 0
     for i in range(len(keys)):
         level = rank_at(ranks, rows[i])
         seen |= 1 << level
-        routes |= (keys[i] > g.best.cut) << level
-    unseen = (2 << g.layout.levels[g.best.column]) - 1 - seen
-    return routes | unseen * (routes & 1), unlearned | unseen * unlearned
+        right |= (keys[i] > g.best.cut) << level
+    return seen, right

@@ -1,6 +1,8 @@
 """Larger nodes: one column's rows counted into bins, and what lies to the left of each bin."""
 
-from oobforest.compiled.bits import bit_count, shift_right, wrapping_multiply
+from numba import int32
+
+from oobforest.compiled.bits import bit_count, pick, shift_right, wrapping_multiply
 from oobforest.compiled.buffers import Ints, as_longs
 from oobforest.compiled.kernels import inline, step
 from oobforest.compiled.simd import LANES, load, load_pair, smaller, spread, store, total, where
@@ -9,6 +11,7 @@ from oobforest.trees.splitting.binning import bin_of, last_bin, lay_bins, note_b
 from oobforest.trees.splitting.gains import slot_gain
 from oobforest.trees.splitting.state import ABSENT, BINS, MAX_CUTS, Grower
 
+_COPIES, _FEW_BINS = 4, 32
 _EACH_BYTE = 0x0101010101010101
 _GATHER_BYTES = 0x0102040810204080  # a product with it has eight 0/1 bytes as its top eight bits
 
@@ -28,6 +31,8 @@ def fill_histogram(g: Grower, keys: Ints, stored: int) -> None:
         _fill_bins(g, keys, True, True, g.counting)
     elif g.counting:
         _fill_bins(g, keys, False, False, True)
+    elif cuts.high - cuts.low < _FEW_BINS:
+        _fill_few_bins(g, keys)
     elif node.size < 2 * BINS:
         _fill_bins(g, keys, False, True, False)
     else:  # it is quicker to look at every bin than to flag one for every row
@@ -40,6 +45,27 @@ def fill_histogram(g: Grower, keys: Ints, stored: int) -> None:
             _rate_slots(g, missing_left > 0)
         else:
             _rate_medians(g, keys, missing_left > 0)
+
+
+@inline
+def _fill_few_bins(g: Grower, keys: Ints) -> None:
+    """Rows take turns at copies of the histogram, since a sum into one bin would wait for the sum before."""
+    histogram, low, pairs, places = g.histogram, g.cuts.low, g.histogram.pairs, g.histogram.places
+    for first in range(0, len(keys), len(places)):
+        own, some, count = g.node.pairs[2 * first :], keys[first:], min(len(keys) - first, len(places))
+        for i in range(count):
+            place = int32(int32(some[i] - low) + (int32(i) & (_COPIES - 1)) * _FEW_BINS)
+            places[i] = 2 * pick(some[i] == ABSENT, int32(BINS), place)
+        for i in range(count):
+            place = places[i]
+            store(pairs, place, load_pair(pairs, place) + load_pair(own, 2 * i))
+    for b in range(g.cuts.high - low + 1):
+        whole = load_pair(pairs, 2 * b)
+        for place in range(2 * (b + _FEW_BINS), 2 * _COPIES * _FEW_BINS, 2 * _FEW_BINS):
+            whole += load_pair(pairs, place)
+            pairs[place] = pairs[place + 1] = 0.0
+        store(pairs, 2 * b, whole)
+        histogram.flags[b] = pairs[2 * b] > 0
 
 
 @inline
@@ -77,7 +103,7 @@ def _fill_bins(g: Grower, keys: Ints, slotted: bool, flagged: bool, counting: bo
                 histogram.rows[place >> 1] += 1
             if slotted:
                 histogram.slots[place * (stride >> 1) + node.slots[first + i]] += node.amounts[first + i]
-    for b in range(0 if flagged else BINS):
+    for b in range(0 if flagged else last_bin(g.cuts) + 1):
         histogram.flags[b] = histogram.rows[b] > 0 if counting else histogram.pairs[2 * b] > 0
     for output in range(1, g.response.outputs if slotted else 0):
         slots, amounts = node.slots[output * len(keys) :], node.amounts[output * len(keys) :]
@@ -175,7 +201,7 @@ def _rate_slots(g: Grower, missing_left: bool) -> None:
 
 @step
 def _rate_medians(g: Grower, keys: Ints, missing_left: bool) -> None:
-    """Absolute error: each gap between neighbouring targets is crossed by the lighter of its two sides."""
+    """Absolute error: a side's loss = Σ gap × min(weight below, weight above), over gaps between targets."""
     node, cuts, n = g.node, g.cuts, g.node.size
     for j in range(0, cuts.count, LANES):
         labels = load(g.histogram.filled, j)

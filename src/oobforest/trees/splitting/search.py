@@ -53,7 +53,7 @@ def find_split(g: Grower) -> bool:
         while count < batch_size and drawn < limit:
             column = cuts.batch[count] = draw_next(g.random, g.columns, drawn)
             drawn += 1
-            count += 1 - _known_constant(g, column)
+            count += 1 - is_known_constant(g, column)
             categories |= g.layout.levels[column] > 0
             few_levels |= 0 < g.layout.levels[column] <= FEW_LEVELS
         if count and plain_pair and not categories and _both_known(g, cuts.batch[0]):
@@ -71,7 +71,17 @@ def find_split(g: Grower) -> bool:
 
 
 @inline
-def _known_constant(g: Grower, column: int) -> bool:
+def gains_enough(g: Grower, loss: float) -> bool:
+    return g.best.gain + TIE * loss >= g.options.min_gain * g.bag_weight or g.options.min_gain == 0
+
+
+@inline
+def _note_constant(g: Grower, column: int) -> None:
+    g.constant[2 * column], g.constant[2 * column + 1] = g.node.start, g.node.start + g.node.size
+
+
+@inline
+def is_known_constant(g: Grower, column: int) -> bool:
     return (g.constant[2 * column] <= g.node.start) & (
         g.node.start + g.node.size <= g.constant[2 * column + 1]
     )
@@ -112,6 +122,8 @@ def _try_pair(g: Grower, column: int) -> bool:
 def _try_lanes(g: Grower, columns: Ints, categories: bool) -> bool:
     cuts, best = g.cuts, g.best
     if not read_lanes(g, columns, categories):
+        for lane in range(len(columns)):
+            _note_constant(g, columns[lane])
         return False
     for lane in range(len(columns) if len(g.options.directions) else 0):
         cuts.directions[lane] = g.options.directions[columns[lane]]
@@ -125,7 +137,7 @@ def _try_lanes(g: Grower, columns: Ints, categories: bool) -> bool:
 
 @step
 def _try_bins(g: Grower, columns: Ints) -> bool:
-    node, cuts, best, taken, any_varies = g.node, g.cuts, g.best, g.best.shelf, False
+    cuts, best, taken, any_varies = g.cuts, g.best, g.best.shelf, False
     dense = g.ranks.stride > 0
     if dense:
         gather(g, columns, taken)
@@ -133,7 +145,7 @@ def _try_bins(g: Grower, columns: Ints) -> bool:
         column, own = columns[lane], shelf(g, shelf_of(lane, taken))
         keys = own if dense else gather_stored(g, column)
         if not _measure(g, keys):
-            g.constant[2 * column], g.constant[2 * column + 1] = node.start, node.start + node.size
+            _note_constant(g, column)
             continue
         any_varies = True
         if 0 < g.layout.levels[column] <= FEW_LEVELS:

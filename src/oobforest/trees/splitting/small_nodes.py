@@ -80,9 +80,9 @@ def _add_up(g: Grower, pairs: Floats, firsts: Floats, seconds: Floats, same: boo
             left, next_left = cut >= label, next_cut >= label
             if same:
                 left, next_left = left & (cut <= label), next_left & (next_cut <= label)
-            a, b = where(left, a + first, a), where(left, b + second, b)
-            next_a = where(next_left, next_a + first, next_a)
-            next_b = where(next_left, next_b + second, next_b)
+            a, b = a + where(left, first, 0), b + where(left, second, 0)
+            next_a = next_a + where(next_left, first, 0)
+            next_b = next_b + where(next_left, second, 0)
         store(firsts, j, a)
         store(seconds, j, b)
         store(firsts, j + LANES, next_a)

@@ -4,6 +4,7 @@ from typing import Annotated, TypeAlias
 
 import numpy as np
 
+from oobforest.compiled.bitsets import SET_SIZE
 from oobforest.compiled.buffers import Array, Bytes, Floats, Ints, Longs
 from oobforest.compiled.simd import LANES
 from oobforest.compiled.structs import Struct
@@ -35,6 +36,12 @@ DRAFT = np.dtype(
     align=True,
 )
 Drafts: TypeAlias = Annotated[Array, DRAFT]
+
+FEW_CLASSES = 8  # in a subtree that is grown on bitsets
+_KEPT_COLUMNS = 256
+# A column as such a subtree has read it. All but the first two fields are sets of its rows.
+READ = np.dtype([(name, np.int64) for name in ("column", "subtree", "rows", "missing", "examples", "others")])
+Reads: TypeAlias = Annotated[Array, READ]
 
 
 class TreeOptions(Struct):
@@ -146,6 +153,26 @@ class Levels(Struct):
     orders: Ints  # the tree's table
 
 
+class Subtree(Struct):
+    """A small node and all below it, as sets of its rows."""
+
+    allowed: bool
+    number: int = 0  # of the subtrees grown so far
+    fewest_rows: int = 1  # in a leaf
+    rows: Ints
+    n_slots: int = 0
+    slots: Longs  # the set of each class at its root
+    channels: Ints
+    n_classes: int = 0
+    classes: Longs  # the same, in the node being split
+    stack: Longs  # the draft and the set of each node that waits
+    # A direct-mapped cache of columns: for each, its rows' codes and the sets of its cuts.
+    columns: Reads
+    codes: Ints
+    sets: Longs
+    ordered: Longs  # the sets of a category's cuts in one node
+
+
 class Split(Struct):
     """The best split so far."""
 
@@ -172,6 +199,7 @@ class Grower(Struct):
     bag_weight: float = 0.0
     min_leaf_weight: float = 0.0
     counting: bool = False  # whether rows must be counted apart from their weight
+    unit_weights: bool = False
     columns: Ints  # in the order drawn
     constant: Ints  # per column, a stretch of `rows` in which it is known not to vary
     drafts: Drafts
@@ -184,6 +212,7 @@ class Grower(Struct):
     cuts: Cuts
     histogram: Histogram
     levels: Levels
+    subtree: Subtree
     best: Split
 
 
@@ -204,6 +233,28 @@ def _ints(size: int) -> Array:
 _SET_BITS = np.argsort(
     1 - np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], 1, bitorder="little"), stable=True
 )
+
+
+def _new_subtree(ranks: Ranks, response: Response, options: TreeOptions) -> Subtree:
+    is_gini = response.classes > 0 and response.outputs == 1 and options.criterion == SQUARED
+    needs_rows = options.max_leaves or options.cost_per_leaf or len(options.directions) or response.state
+    allowed = is_gini and ranks.stride > 0 and not (needs_rows or options.random_cuts or options.steady)
+    n_kept = min(_KEPT_COLUMNS, 1 << len(ranks.levels).bit_length()) * allowed
+    slots, classes, ordered, stack = np.split(
+        np.zeros(5 * SET_SIZE + 2, np.int64), np.arange(1, 4) * SET_SIZE
+    )
+    return Subtree(
+        allowed=allowed,
+        rows=_ints(SET_SIZE),
+        slots=slots,
+        channels=_ints(FEW_CLASSES),
+        classes=classes,
+        stack=stack,
+        columns=np.zeros(n_kept, READ),
+        codes=_floats(n_kept * SET_SIZE // 2).view(np.int32),
+        sets=np.empty(n_kept * SET_SIZE, np.int64),
+        ordered=ordered,
+    )
 
 
 def new_grower(ranks: Ranks, layout: Layout, response: Response, options: TreeOptions, stop: Array) -> Grower:
@@ -280,5 +331,6 @@ def new_grower(ranks: Ranks, layout: Layout, response: Response, options: TreeOp
             places=_ints(n_levels),
             orders=np.zeros(layout.order_starts[-1], np.int32),
         ),
+        subtree=_new_subtree(ranks, response, options),
         best=Split(),
     )
