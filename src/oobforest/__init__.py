@@ -16,8 +16,11 @@ if TYPE_CHECKING:
     from oobforest.estimators.loading import load as load
     from oobforest.estimators.trees import DecisionTreeClassifier as DecisionTreeClassifier
     from oobforest.estimators.trees import DecisionTreeRegressor as DecisionTreeRegressor
+    from oobforest.inspection.dependence import partial_dependence as partial_dependence
     from oobforest.inspection.explaining.explain import explain as explain
     from oobforest.inspection.importance import importance as importance
+    from oobforest.inspection.proximity import proximity as proximity
+    from oobforest.metrics.quantiles import pinball as pinball
     from oobforest.reporting.report import report as report
     from oobforest.sampling.samplers import Balanced as Balanced
     from oobforest.sampling.samplers import Blocks as Blocks
@@ -31,8 +34,11 @@ __version__ = "0.1.0"
 # Names load on first use, so that `oobforest --help` need not wait for scikit-learn and Numba.
 _NAMES = {
     "decisions.calibration": ["calibrate"],
+    "inspection.dependence": ["partial_dependence"],
     "inspection.explaining.explain": ["explain"],
     "inspection.importance": ["importance"],
+    "inspection.proximity": ["proximity"],
+    "metrics.quantiles": ["pinball"],
     "selection.search": ["OOBSearch"],
     "decisions.thresholds": ["choose_threshold"],
     "auditing.audit": ["audit"],

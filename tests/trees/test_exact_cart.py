@@ -120,7 +120,9 @@ def test_subtrees_on_bitsets(seed, n, n_levels, n_classes, min_leaf):
     check_tree(forest_of_one(n), X, y, np.ones(n), categories, "gini", min_leaf)
 
 
-@given(SEEDS, st.sampled_from([2, 4]), st.sampled_from([{}, {"max_depth": 3}, {"min_impurity_decrease": 0.01}]))
+@given(
+    SEEDS, st.sampled_from([2, 4]), st.sampled_from([{}, {"max_depth": 3}, {"min_impurity_decrease": 0.01}])
+)
 def test_bitsets_give_the_thresholds_and_leaves_of_a_single_tree(seed, n_classes, limits):
     rng = np.random.default_rng(seed)
     X, y = random_table(rng, 150, 0)[0][:, :1], rng.integers(0, n_classes, 150)
@@ -132,4 +134,11 @@ def test_bitsets_give_the_thresholds_and_leaves_of_a_single_tree(seed, n_classes
 
 def test_bitsets_with_more_columns_than_they_keep():
     rng = np.random.default_rng(0)
-    check_tree(forest_of_one(40), rng.integers(0, 2, (40, 600)) * 1.0, rng.integers(0, 2, 40), np.ones(40), [], "gini")
+    check_tree(
+        forest_of_one(40),
+        rng.integers(0, 2, (40, 600)) * 1.0,
+        rng.integers(0, 2, 40),
+        np.ones(40),
+        [],
+        "gini",
+    )

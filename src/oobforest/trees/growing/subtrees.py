@@ -8,7 +8,7 @@ from oobforest.compiled.kernels import inline, step
 from oobforest.trees.growing.leaves import PENDING, pure_leaf
 from oobforest.trees.growing.partition import record_split, settle_split
 from oobforest.trees.nodes import FEW_LEVELS
-from oobforest.trees.splitting.bitsets import codes_of, find_left_rows
+from oobforest.trees.splitting.bitsets import find_left_rows, load_column
 from oobforest.trees.splitting.node_stats import describe
 from oobforest.trees.splitting.search import gains_enough
 from oobforest.trees.splitting.state import ABSENT, FEW_CLASSES, UNSIGNED, Grower
@@ -98,7 +98,7 @@ def _record(g: Grower, index: int, rows: int, left: int, loss: float) -> bool:
     best.gain = squares / (n * n_left * (n - n_left))
     if not gains_enough(g, loss):
         return False
-    codes = codes_of(g, best.column)
+    codes = load_column(g, best.column, rows)
     missing = those_equal(codes, ABSENT) & rows
     right, seen, routes = rows & ~left & ~missing, 0, 0
     unread = rows if 0 < g.layout.levels[best.column] <= FEW_LEVELS else 0

@@ -28,19 +28,19 @@ def _slot(g: Grower, column: int) -> int:
 
 
 @inline
-def codes_of(g: Grower, column: int) -> Ints:
+def _codes(g: Grower, column: int) -> Ints:
     return g.subtree.codes[_slot(g, column) * SET_SIZE :]
 
 
 @inline
-def sets_of(g: Grower, column: int) -> Longs:
+def _sets(g: Grower, column: int) -> Longs:
     return g.subtree.sets[_slot(g, column) * SET_SIZE :]
 
 
 @step
 def _read_column(g: Grower, column: int, rows: int) -> None:
     """Keep, for the node and all below it, each value's set: its own rows, or for a number those up to it."""
-    codes, sets, known = codes_of(g, column), sets_of(g, column), g.subtree.columns[_slot(g, column)]
+    codes, sets, known = _codes(g, column), _sets(g, column), g.subtree.columns[_slot(g, column)]
     ranks, n_levels, unread = column_ranks(g.ranks, column), g.layout.levels[column], rows
     while unread:
         row, unread = first_bit(unread), without_first(unread)
@@ -61,6 +61,15 @@ def _read_column(g: Grower, column: int, rows: int) -> None:
     while unread:
         row, unread = first_bit(unread), without_first(unread)
         sets[row] = present & ~those_above(codes, codes[row])
+
+
+@inline
+def load_column(g: Grower, column: int, rows: int) -> Ints:
+    """The codes of a node's rows. They last until a column that shares the slot is loaded."""
+    known = g.subtree.columns[_slot(g, column)]
+    if (known.column != column) | (known.subtree != g.subtree.number) | (rows & ~known.rows != 0):
+        _read_column(g, column, rows)
+    return _codes(g, column)
 
 
 @inline
@@ -107,11 +116,8 @@ def find_left_rows(g: Grower, rows: int, loss: float) -> int:
         drawn += 1
         if is_known_constant(g, column):
             continue
-        known = subtree.columns[_slot(g, column)]
-        if (known.column != column) | (known.subtree != subtree.number) | (rows & ~known.rows != 0):
-            _read_column(g, column, rows)
-        sets, missing, cuts = sets_of(g, column), known.missing & rows, known.examples | known.others & rows
-        codes = codes_of(g, column)
+        codes, known = load_column(g, column, rows), subtree.columns[_slot(g, column)]
+        sets, missing, cuts = _sets(g, column), known.missing & rows, known.examples | known.others & rows
         if rows & ~those_equal(codes, codes[first_bit(rows)]) == 0:
             continue
         any_varies = True

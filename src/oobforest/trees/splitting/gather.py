@@ -42,7 +42,11 @@ def level_order(g: Grower, column: int) -> Ints:
 
 @inline
 def _gather_block(g: Grower, columns: Ints, taken: int, rows: Ints, first: int) -> None:
-    ahead = len(rows) - first > 2 * _BLOCK and len(rows) * g.ranks.stride > _NEAR and len(g.ranks.packed) > _CACHED
+    ahead = (
+        len(rows) - first > 2 * _BLOCK
+        and len(rows) * g.ranks.stride > _NEAR
+        and len(g.ranks.packed) > _CACHED
+    )
     for lane in range(len(columns)):
         ranks, keys = column_ranks(g.ranks, columns[lane]), shelf(g, shelf_of(lane, taken))
         if ahead and (lane == 0 or g.ranks.stride > 64):
