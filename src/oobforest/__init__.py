@@ -7,6 +7,8 @@ if TYPE_CHECKING:
     from oobforest.auditing.audit import audit as audit
     from oobforest.decisions.calibration import calibrate as calibrate
     from oobforest.decisions.thresholds import choose_threshold as choose_threshold
+    from oobforest.estimators.auto import AutoForestClassifier as AutoForestClassifier
+    from oobforest.estimators.auto import AutoForestRegressor as AutoForestRegressor
     from oobforest.estimators.bagging import BaggingClassifier as BaggingClassifier
     from oobforest.estimators.bagging import BaggingRegressor as BaggingRegressor
     from oobforest.estimators.forests import ExtraTreesClassifier as ExtraTreesClassifier
@@ -42,6 +44,7 @@ _NAMES = {
     "selection.search": ["OOBSearch"],
     "decisions.thresholds": ["choose_threshold"],
     "auditing.audit": ["audit"],
+    "estimators.auto": ["AutoForestClassifier", "AutoForestRegressor"],
     "estimators.bagging": ["BaggingClassifier", "BaggingRegressor"],
     "estimators.forests": [
         "ExtraTreesClassifier",

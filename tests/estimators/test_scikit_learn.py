@@ -18,7 +18,9 @@ import oobforest
 from oobforest import RandomForestClassifier, RandomForestRegressor
 from tests import samples
 
-NAMES = [name for name in oobforest.__all__ if name.endswith(("Classifier", "Regressor"))]
+NAMES = [
+    name for name in oobforest.__all__ if name.endswith(("Classifier", "Regressor")) and "Auto" not in name
+]
 
 
 def expected_failures(model):

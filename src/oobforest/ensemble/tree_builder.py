@@ -23,9 +23,10 @@ from oobforest.runtime.growing_array import GrowingArray
 from oobforest.runtime.threads import count_threads
 from oobforest.sampling.bags import Bags, pack_oob
 from oobforest.sampling.design import within_range
-from oobforest.tasks.base import Task
+from oobforest.tasks.base import PROBABILITIES, Task
 from oobforest.trees.growing.parallel import grow_trees, join
 from oobforest.trees.nodes import Trees
+from oobforest.trees.shrinkage import shrink
 from oobforest.trees.splitting.state import TreeOptions
 
 _UNLIMITED = 2**31 - 1
@@ -46,6 +47,7 @@ class TreeBuilder(Builder):
     min_impurity_decrease: float = 0.0
     ccp_alpha: float = 0.0
     monotonic_cst: Any = None
+    shrinkage: float | str = 0.0  # "auto" is applied when all trees are grown
     n_jobs: int | None = 1
 
     def build(
@@ -59,8 +61,15 @@ class TreeBuilder(Builder):
             parts = job.grow(members, count_threads(self.n_jobs))
         else:
             parts = runner.spread(_Job.grow_whole, job, members)
+        parts = self._shrunk(parts, training.task)
         trees, bits = _join_parts([earlier.trees] if earlier else [], parts, len(members), runner.advance)
         return Forest(schema=table.schema, task=training.task, n_jobs=self.n_jobs, trees=trees), bits
+
+    def _shrunk(self, parts: Any, task: Task) -> Iterator[tuple[Trees, Array]]:
+        strength = 0.0 if isinstance(self.shrinkage, str) else self.shrinkage
+        with closing(parts):
+            for trees, bits in parts:
+                yield shrink(trees, strength, PROBABILITIES in task.offers), bits
 
     def options(self, training: TrainingSet, schema: Schema) -> TreeOptions:
         def rows(value: Any) -> int:

@@ -4,6 +4,7 @@ import warnings
 from functools import partial
 from typing import Any, NamedTuple
 
+from oobforest.auto.shrinking import choose_shrinkage
 from oobforest.compiled.buffers import Array
 from oobforest.data.index import index_of, warn_of_order
 from oobforest.data.limits import check_memory
@@ -98,6 +99,8 @@ def finish_fit(model: Any, fit: Fit, client: Any = None) -> Any:
     sizes = planned_sizes(model, fit)
     with progress("Fitting", sizes[0] - len(fit) if len(sizes) == 1 else None, model.verbose > 0) as advance:
         fit.grow_until_settled(sizes, runner_on(client, advance))
+    if getattr(model, "shrinkage", None) == "auto":
+        fit.shrink(choose_shrinkage(fit))
     if model.oob_score and not callable(model.oob_score) and fit.oob.coverage < 1:
         warnings.warn(
             f"Only {percent(fit.oob.coverage)} of the rows have a jury, and oob_score_ covers those alone. "

@@ -22,6 +22,7 @@ from oobforest.trees.growing.parallel import join
 @dataclass(eq=False, repr=False, kw_only=True)
 class ForestModel(BaseEnsemble, TreeModel):
     importance_type: str = "debiased"
+    shrinkage: float | str = 0.0
 
     splitter: ClassVar[str] = "best"
     _tree_class: ClassVar[type[DecisionTree]] = DecisionTree
@@ -81,6 +82,11 @@ class ForestModel(BaseEnsemble, TreeModel):
         shares = None if oob is None or self.importance_type == "impurity" else oob.importances
         return self._impurity_importances() if shares is None else shares.copy()
 
+    @property
+    def shrinkage_(self) -> float:
+        """The strength of shrinkage: the one given, or the one that "auto" chose."""
+        return (self._fitted.choices or {}).get("shrinkage", self.shrinkage)
+
     def apply(self, X: Any) -> Array:
         """Rows by trees: the node in which each row ends."""
         return self._leaves(X).T
@@ -102,6 +108,12 @@ class ForestModel(BaseEnsemble, TreeModel):
 
     def _check(self) -> None:
         super()._check()
+        if self.shrinkage and self.monotonic_cst is not None:
+            raise ValueError("shrinkage would break monotonic_cst. Leave out one of them.")
+        if self.shrinkage == "auto" and self.warm_start:
+            raise ValueError(
+                "shrinkage='auto' rewrites every tree, so warm_start cannot add more. Give a number."
+            )
         if not self.bootstrap and self.max_samples is not None:
             raise ValueError(
                 "`max_samples` cannot be set if `bootstrap=False`. "
@@ -115,10 +127,10 @@ class ForestModel(BaseEnsemble, TreeModel):
         from oobforest.distributed.partitions import Partitions
 
         needs_rows = self.warm_start or callable(self.oob_score) or isinstance(self.sampler, Blocks | Fixed)
-        if time is not None or isinstance(self.n_estimators, str) or needs_rows:
+        if time is not None or "auto" in (self.n_estimators, self.shrinkage) or needs_rows:
             raise ValueError(
-                "time=, warm_start, n_estimators='auto', a function as oob_score, Blocks and Fixed "
-                "need the table in memory. Leave them out, or compute() the table and pass client=."
+                "time=, warm_start, 'auto' as n_estimators or shrinkage, a function as oob_score, Blocks and "
+                "Fixed need the table in memory. Leave them out, or compute() the table and pass client=."
             )
         beside = {"y": y, "sample_weight": sample_weight, "groups": groups}
         parts = Partitions(client, X, beside, self.categorical_features, self.monotonic_cst, self._task)

@@ -22,6 +22,8 @@ class RandomForestClassifier(ForestModel, EnsembleClassifier):
         categorical_features: Columns of text and of categorical type are always categories. Name more by a
             list of names, of positions or of booleans.
         importance_type: "debiased" or "impurity": what `feature_importances_` holds.
+        shrinkage: Damps the splits of nodes that hold fewer rows than about this. "auto" chooses it out of
+            bag, and `shrinkage_` holds the choice. 0 gives scikit-learn's forest.
         n_jobs: Threads. None means the cores that this process is allowed.
     """
 

@@ -3,10 +3,12 @@
 import os
 from typing import Any
 
-from oobforest.estimators import forests, trees
+from oobforest.estimators import auto, forests, trees
 from oobforest.persistence.saved import read_saved
 
 _KINDS: list[Any] = [
+    auto.AutoForestClassifier,
+    auto.AutoForestRegressor,
     forests.ExtraTreesClassifier,
     forests.ExtraTreesRegressor,
     forests.RandomForestClassifier,

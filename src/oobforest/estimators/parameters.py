@@ -55,6 +55,7 @@ _ALLOWED = {
     "max_leaf_nodes": [_whole(2), _NONE],
     "min_impurity_decrease": [_number(0)],
     "ccp_alpha": [_number(0)],
+    "shrinkage": [_number(0, 1e100), _text("auto")],
     "bootstrap": [_FLAG],
     "bootstrap_features": [_FLAG],
     "warm_start": [_FLAG],
