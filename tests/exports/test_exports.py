@@ -25,7 +25,9 @@ def case(request):
     )
     model.fit(X, targets[request.param])
     new = samples.mixed(seed=1)[0]
-    thresholds = np.concatenate([tree.tree_.threshold[tree.tree_.feature == 0] for tree in model.estimators_])
+    thresholds = np.concatenate(
+        [tree.tree_.exact_threshold[tree.tree_.feature == 0] for tree in model.estimators_]
+    )
     thresholds = thresholds[np.isfinite(thresholds)][:200]
     new.loc[: len(thresholds) - 1, "x"] = thresholds
     new.loc[::7, "many"], new.loc[::11, "few"] = "unseen", "unseen"

@@ -177,3 +177,9 @@ def test_a_large_node_has_at_least_128_cuts_to_choose_from(n):
     x, stump = np.arange(float(n)), DecisionTreeRegressor(max_depth=1)
     steps = {*range(1, 34), *range(1, n, max(1, n // 300)), *range(n - 33, n)}
     assert len({stump.fit(x[:, None], x >= step).tree_.exact_threshold[0] for step in steps}) >= 128
+
+
+def test_a_decimal_midway_between_two_others_goes_right():
+    values = np.arange(-300, 300)
+    tree = DecisionTreeRegressor().fit(values[:, None] / 10, values)
+    np.testing.assert_array_equal(tree.predict((2 * values[1:, None] - 1) / 20), values[1:])

@@ -41,7 +41,7 @@ def for_rounded_rows(thresholds: Array) -> Array:
 def for_exact_rows(thresholds: Array) -> Array:
     """For `x <= t`, where only t may be rounded. Thresholds that no value is likely to lie on stay exact."""
     is_likely = _decimals_at(thresholds)[1] | (thresholds.view(np.int64) & _SPARE_BITS == 0)
-    return np.where(is_likely, for_rounded_rows(thresholds), _just_below(thresholds))
+    return np.minimum(np.where(is_likely, for_rounded_rows(thresholds), np.inf), _just_below(thresholds))
 
 
 def _just_below(thresholds: Array) -> Array:
