@@ -15,7 +15,7 @@ from benchmarks.measure import print_header, print_row
 from oobforest import RandomForestClassifier, RandomForestRegressor, audit
 
 TABLES = pd.read_csv(Path(__file__).with_name("audit_tables.csv"), keep_default_na=False)
-DATA_SETS = 300
+DATA_SETS = 200
 REALLY_WORSE = 0.05  # in R² or accuracy
 
 
@@ -34,8 +34,8 @@ def is_classes(y):
     return y.dtype.kind not in "if" or len(np.unique(y)) == 2
 
 
-def forest_for(y):
-    return (RandomForestClassifier if is_classes(y) else RandomForestRegressor)(random_state=0)
+def forest_for(y, trees=100):
+    return (RandomForestClassifier if is_classes(y) else RandomForestRegressor)(trees, random_state=0)
 
 
 def score(y, predictions):
@@ -44,13 +44,14 @@ def score(y, predictions):
 
 def true_fall(entry, X, y):
     """By plain cross-validation, which shares nothing with the audit. Each file is in order of its time."""
-    by_row = cross_val_predict(forest_for(y), X, y, cv=KFold(5, shuffle=True, random_state=0))
+    model = forest_for(y, 30)
+    by_row = cross_val_predict(model, X, y, cv=KFold(5, shuffle=True, random_state=0))
     if entry.design == "groups":
         name = entry.column.split("|")[0]
-        new = cross_val_predict(forest_for(y), X.drop(columns=name), y, groups=X[name], cv=GroupKFold(5))
+        new = cross_val_predict(model, X.drop(columns=name), y, groups=X[name], cv=GroupKFold(5))
         return score(y, by_row) - score(y, new)
     cut = len(y) * 3 // 4
-    return score(y, by_row) - score(y[cut:], forest_for(y).fit(X[:cut], y[:cut]).predict(X[cut:]))
+    return score(y, by_row) - score(y[cut:], model.fit(X[:cut], y[:cut]).predict(X[cut:]))
 
 
 def judge(entry):

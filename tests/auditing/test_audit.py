@@ -9,7 +9,14 @@ from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from oobforest import BaggingRegressor, Balanced, RandomForestClassifier, RandomForestRegressor, audit
+from oobforest import (
+    AutoForestRegressor,
+    BaggingRegressor,
+    Balanced,
+    RandomForestClassifier,
+    RandomForestRegressor,
+    audit,
+)
 from oobforest.selection.memory import remember_selection
 from tests import samples
 from tests.auditing.helpers import findings, forest_for, panel, serious, table
@@ -138,6 +145,12 @@ def test_small_and_degenerate_tables_are_audited(seed):
     found = findings(X, y, **design[seed % 3])
     assert ("time" in found) or seed % 3 != 1
     assert not any("nan" in finding.message for finding in found.values())
+
+
+def test_a_forest_that_tunes_itself_is_audited_with_plain_refits():
+    X, y = panel()
+    plain, tuned = findings(X, y)["groups"], findings(X, y, AutoForestRegressor(random_state=0))["groups"]
+    assert tuned.scores == pytest.approx(plain.scores, abs=0.1)
 
 
 def test_other_rows_are_refused():

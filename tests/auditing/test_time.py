@@ -91,5 +91,6 @@ def test_the_last_value_is_that_of_the_same_entity(given):
 
 def test_the_last_class_is_repeated_too():
     X, _ = table()
-    y = np.arange(600) // 20 % 2
-    assert findings(X, y, time=np.arange(600))["time"].scores["last_value"] == pytest.approx(0.95)
+    y = np.arange(600) // 4 % 2
+    found = findings(X, y, time=np.arange(600))["time"]
+    assert (found.scores["last_value"], found.serious) == (pytest.approx(0.75), True)

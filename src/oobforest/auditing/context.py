@@ -21,7 +21,7 @@ from oobforest.inspection.related import dense, ranked
 from oobforest.metrics.lookup import find_metric
 from oobforest.sampling.design import Design
 
-_MOST_SEARCHED = 2000  # columns that are looked through one by one
+MOST_SEARCHED = 2000  # columns that are looked through one by one
 _MOST_PROFILED = 16  # features by which rows are judged alike
 
 
@@ -81,7 +81,7 @@ class AuditContext:
     def searchable(self) -> list[int]:
         """The columns to look through one by one. A sparse table has no identifiers or entities."""
         is_dense = bool(self.names) and isinstance(self.matrix, np.ndarray)
-        return list(range(min(len(self.names), _MOST_SEARCHED))) if is_dense else []
+        return list(range(min(len(self.names), MOST_SEARCHED))) if is_dense else []
 
     @cached_property
     def identifiers(self) -> dict[int, str]:

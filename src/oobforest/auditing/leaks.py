@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.special import bdtrc
 
-from oobforest.auditing.context import AuditContext
+from oobforest.auditing.context import MOST_SEARCHED, AuditContext
 from oobforest.auditing.findings import Finding
 from oobforest.auditing.remedies import Remedy
 from oobforest.auditing.series import movement
@@ -91,7 +91,7 @@ def _columns(context: AuditContext) -> list[int]:
         credit = dict(zip(context.oob.ensemble.names, context.model.feature_importances_, strict=True))
         columns = sorted(sorted(columns, key=lambda c: -credit.get(context.names[c], 0))[:_MOST_COLUMNS])
     explained = {*context.identifiers, context.entity_column, context.time_column}
-    return [column for column in columns if column not in explained]
+    return [column for column in columns[:MOST_SEARCHED] if column not in explained]
 
 
 def _one_class_only(values: Array, strata: Array) -> tuple[str, int] | None:

@@ -1,6 +1,7 @@
 """Whether the rows are in an order of time, and what that does to the score."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -177,7 +178,10 @@ def _figures(context: AuditContext, ahead: Forecast) -> dict[str, float]:
 def _loses(context: AuditContext, ahead: Forecast) -> bool:
     if ahead.last_value is None:
         return False
-    return context.drop(ahead.last_value, ahead.later).matters(_ERRORS)
+    # A last class is said with certainty, which the smooth loss punishes. Hedged, it shows what it knows.
+    hedged = ahead.last_value.saying((ahead.last_value.estimates + ahead.last_value.baseline) / 2)
+    drop = context.drop(ahead.last_value, ahead.later)
+    return replace(drop, errors=max(drop.errors, context.drop(hedged, ahead.later).errors)).matters(_ERRORS)
 
 
 def _warnings(context: AuditContext, ahead: Forecast) -> Iterator[str]:
