@@ -13,7 +13,7 @@ from scipy import sparse
 import oobforest
 from tests import naive
 from tests.sweep.cases import make_case
-from tests.sweep.features import check_features
+from tests.sweep.features import FEATURES
 
 FOLDER = tempfile.TemporaryDirectory()
 
@@ -108,7 +108,7 @@ def refusal(error):
 
 
 def check(seed):
-    model, X, y, extras = make_case(seed)
+    model, X, y, extras = case = make_case(seed)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", UserWarning)
         warnings.simplefilter("error", RuntimeWarning)
@@ -123,5 +123,9 @@ def check(seed):
         if hasattr(model, "oob_"):
             check_out_of_bag(model, said, extras, scale)
         check_saving(model, X, y, whole)
-        check_features(seed, model, X, y, whole, scale)
+        for feature in (feature for feature, every in FEATURES.items() if seed % every == 0):
+            try:
+                feature(case, whole, scale)
+            except ValueError as error:
+                return f"sound, but {feature.__name__} {refusal(error)}"
     return "sound"

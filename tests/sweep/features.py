@@ -1,6 +1,7 @@
-"""The kernels beyond fitting and predicting. Each case tries one of them."""
+"""The kernels beyond fitting and predicting. Some cases try one of them each."""
 
 import numpy as np
+from sklearn.base import is_classifier
 
 import oobforest
 
@@ -9,14 +10,66 @@ def has_juries(model):
     return hasattr(model, "oob_") and model.oob_.covered.any()
 
 
-def permutation_importance(model, X, y, whole, scale):
-    if has_juries(model):
-        assert np.isfinite(oobforest.importance(model, n_repeats=1, random_state=0).values).all()
+def is_bagging(model):
+    return hasattr(model, "estimators_features_")
 
 
-FEATURES = [permutation_importance]
+def one_number(model):
+    return not is_classifier(model) and model.n_outputs_ == 1
 
 
-def check_features(seed, *case):
-    if seed % 3 == 0:
-        FEATURES[seed // 3 % len(FEATURES)](*case)
+def permutation_importance(case, whole, scale):
+    if has_juries(case.model):
+        assert np.isfinite(oobforest.importance(case.model, n_repeats=1, random_state=0).values).all()
+
+
+def shap_values(case, whole, scale):
+    if is_bagging(case.model):
+        return
+    for X in (case.X, None)[: 1 + has_juries(case.model)]:
+        result = oobforest.explain(case.model, X)
+        total = (result.values.sum(axis=1) + result.base).reshape(whole.shape)
+        expected = case.model.oob_.estimates if X is None else whole
+        np.testing.assert_allclose(total, expected, rtol=0, atol=1e-6 * scale)
+
+
+def dependence(case, whole, scale):
+    result = oobforest.partial_dependence(case.model, 0, case.X)
+    assert np.all(np.abs(result.values) <= scale * (1 + 1e-9))
+
+
+def forest_weights(case, whole, scale):
+    if one_number(case.model) and has_juries(case.model):
+        weights = oobforest.proximity(case.model, case.X).weights
+        np.testing.assert_allclose(weights.sum(axis=1), 1)
+        if case.model.criterion != "absolute_error" and case.model.monotonic_cst is None:
+            np.testing.assert_allclose(weights @ case.y, whole[:, 0], rtol=0, atol=1e-9 * scale)
+
+
+def quantiles(case, whole, scale):
+    if one_number(case.model) and hasattr(case.model, "predict_quantiles"):
+        result = case.model.predict_quantiles(case.X, [0.1, 0.5, 0.9])
+        assert np.isfinite(result).all()
+        assert np.diff(result).min() >= 0
+
+
+def self_tuning(case, whole, scale):
+    kind = oobforest.AutoForestClassifier if is_classifier(case.model) else oobforest.AutoForestRegressor
+    categories = getattr(case.model, "categorical_features", None)
+    model = kind(categorical_features=categories, random_state=0).fit(case.X, case.y, **case.extras)
+    if is_classifier(model):
+        assert model.predict_proba(case.X).min() >= 0
+        np.testing.assert_allclose(model.predict_proba(case.X).sum(axis=1), 1)
+    else:
+        assert np.abs(model.predict(case.X)).max() <= 4 * scale
+
+
+# One case in so many tries each. The numbers are primes, so that they fall on every kind of case.
+FEATURES = {
+    permutation_importance: 17,
+    shap_values: 13,
+    dependence: 19,
+    forest_weights: 7,
+    quantiles: 11,
+    self_tuning: 101,
+}

@@ -3,7 +3,6 @@
 import dataclasses
 import sys
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 import typer
@@ -12,25 +11,20 @@ from oobforest.auditing.audit import audit
 from oobforest.auditing.findings import Audit
 from oobforest.auditing.verdict import Verdict
 from oobforest.cli import training_rows
+from oobforest.cli.models import fit_model
 from oobforest.cli.next_command import next_command
 from oobforest.cli.oob_table import oob_table
-from oobforest.cli.positive import about, choose_positive
+from oobforest.cli.options import Settings
+from oobforest.cli.positive import choose_positive
 from oobforest.cli.predicting import kept_as_text
 from oobforest.cli.results import Results, as_json, as_text
 from oobforest.cli.study import Study
-from oobforest.decisions.calibration import calibrate
 from oobforest.display.text import figure, plain
 from oobforest.estimators.base import fitted_of, with_fitted
-from oobforest.estimators.forests import RandomForestClassifier, RandomForestRegressor
 from oobforest.inspection.importance import importance
-from oobforest.metrics.lookup import find_metric
 from oobforest.runtime.files import replacing
 from oobforest.runtime.progress import progress
-from oobforest.selection.search import OOBSearch
-from oobforest.tasks.classification import Classification
-from oobforest.tasks.regression import Regression
 
-_GRID = {"max_features": ["sqrt", 0.33, 0.66, 1.0], "min_samples_leaf": [1, 3, 10, 30]}
 _LONG_WORK = 10**6  # cells; above this, progress is shown in logs too
 _ROWS_FOR_REPEATS = 50_000  # with more, one shuffle of each column measures its importance well enough
 
@@ -39,56 +33,20 @@ def _shows_progress(study: Study) -> bool:
     return sys.stderr.isatty() or study.X.height * study.X.width > _LONG_WORK
 
 
-def run(
-    study: Study,
-    metric: str | None,
-    trees: int | str,
-    tune: bool,
-    calibrated: bool,
-    seed: int,
-    positive: str | None = None,
-    context: typer.Context | None = None,
-) -> Results:
-    classify, shown, tuning = study.task == "classification", _shows_progress(study), None
-    # A mistake should not wait for the fit.
-    found = find_metric(metric, Classification if classify else Regression)
-    label = choose_positive(study, positive)
-    if calibrated and not classify:
-        raise ValueError("--calibrate is for classification.")
-    kind = RandomForestClassifier if classify else RandomForestRegressor
-    model: Any = kind(trees, random_state=seed, verbose=int(shown))
-    if tune:
-        model, tuning = _tune(study, model, metric and about(found, label))
-    else:
-        model.fit(study.X, study.y, groups=study.groups, time=study.time)
-    if label is not None:
-        model = with_fitted(model, fitted_of(model).about(label))
-    if calibrated:
-        model = calibrate(model)
-        study.notes.append(f"{model.calibration_._headline()[0]}.")
+def run(study: Study, settings: Settings, context: typer.Context | None = None) -> Results:
+    shown, label, metric = _shows_progress(study), choose_positive(study, settings.positive), settings.metric
+    model, tuning = fit_model(study, settings, label, shown)
     # A column that was set aside may be the one that orders a series.
-    findings = audit(model, study.X.hstack(study.aside), study.y, metric=metric).findings
+    findings = audit(model, study.X.hstack(study.aside), study.target, metric=metric).findings
     findings_in_all = Audit(study.findings + findings)
     verdict = Verdict.of(model.oob_, metric, findings_in_all)
     verdict.command = None if context is None else next_command(context, findings_in_all.remedy)
     with progress("Ranking", None, shown) as advance:
         repeats = 3 if study.X.height < _ROWS_FOR_REPEATS else 1
-        ranking = importance(model, n_repeats=repeats, random_state=seed)
+        ranking = importance(model, n_repeats=repeats, random_state=settings.seed)
         advance(1)
     model.verbose = 0
     return Results(model, verdict, findings_in_all, ranking, tuning, label)
-
-
-def _tune(study: Study, model: Any, metric: Any) -> tuple[Any, dict[str, Any]]:
-    search = OOBSearch(model, _GRID, metric=metric).fit(
-        study.X, study.y, groups=study.groups, time=study.time
-    )
-    name, honest = search.results_.metric, search.honest_score_
-    chosen = ", ".join(f"{parameter}={value}" for parameter, value in search.best_params_.items())
-    study.notes.append(
-        f"Tuned to {chosen}. Without the luck of being picked, its {name} is {figure(honest)}."
-    )
-    return search.best_estimator_, {"params": search.best_params_, "metric": name, "honest_score": honest}
 
 
 def deliver(

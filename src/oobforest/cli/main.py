@@ -11,7 +11,7 @@ import typer
 from typer import Argument, Option
 
 import oobforest
-from oobforest.cli.options import Roles, check_outputs
+from oobforest.cli.options import Questions, Roles, Settings, check_outputs
 from oobforest.reading.options import FileOptions
 
 app = typer.Typer(
@@ -121,13 +121,18 @@ def fit(
             metavar="LABEL", help="Of two classes, the one that metrics are about. By default, the rarer."
         ),
     ] = None,
+    model: Annotated[
+        Literal["auto", "forest"] | None,
+        Option(help="auto, the default, tunes itself out of bag. forest is a plain random forest."),
+    ] = None,
     trees: Annotated[
-        str, Option(metavar="N", help="How many trees, or auto to grow until the score settles.")
-    ] = "auto",
+        str | None,
+        Option(metavar="N", help="A plain forest of this many trees; auto grows until it settles."),
+    ] = None,
     tune: Annotated[
-        bool, Option("--tune", help="Search for the best leaf size and features per split.")
+        bool, Option("--tune", help="A plain forest, with a search of its leaf size and features per split.")
     ] = False,
-    calibrate: Annotated[bool, Option("--calibrate", help="Calibrate a classifier's probabilities.")] = False,
+    calibrate: Annotated[bool, Option("--calibrate", help="A plain forest of classes, calibrated.")] = False,
     seed: Annotated[int, Option(metavar="N", min=0, help="The same seed gives the same model.")] = 0,
     report: Annotated[
         Path | None, Option(metavar="OUT.html", help="Write a report that works offline.")
@@ -151,13 +156,11 @@ def fit(
         from oobforest.cli import fitting
         from oobforest.cli.study import prepare
 
-        if trees != "auto" and not (trees.isdecimal() and int(trees) > 0):
-            raise ValueError(f"--trees must be a whole number above 0, or auto, not {trees!r}.")
+        settings = Settings(model, metric, trees, tune, calibrate, seed, positive)
         check_outputs([file], [report, save, predictions])
         roles = Roles(target, group, time, drop or [], keep or [], category or [], task)
         study = prepare(FileOptions(file, sheet, missing or [], decimal, dates, encoding, separator), roles)
-        size = trees if trees == "auto" else int(trees)
-        results = fitting.run(study, metric, size, tune, calibrate, seed, positive, context)
+        results = fitting.run(study, settings, context)
         study.record_spellings(results.model)
         fitting.deliver(study, results, json, report, save, predictions)
 
@@ -171,6 +174,21 @@ def predict(
     out: Annotated[Path | None, Option(metavar="OUT.csv", help="By default, standard output.")] = None,
     level: Annotated[
         float | None, Option(help="The coverage of intervals (0.9 by default). A classifier then adds sets.")
+    ] = None,
+    quantiles: Annotated[
+        str | None, Option(metavar="0.1,0.9", help="For numbers: add these quantiles of the target.")
+    ] = None,
+    at: Annotated[
+        str | None, Option(metavar="365,730", help="For survival: add the chance of surviving these times.")
+    ] = None,
+    threshold: Annotated[
+        float | None,
+        Option(
+            metavar="P", min=0, max=1, help="For two classes: say the positive one from this probability up."
+        ),
+    ] = None,
+    reasons: Annotated[
+        int | None, Option(metavar="N", min=1, help="Add the N columns that move each prediction most.")
     ] = None,
     sheet: Sheet = None,
     missing: Missing = None,
@@ -186,7 +204,7 @@ def predict(
 
         check_outputs([model, file], [out])
         predict_file(
-            Answers(model, level),
+            Answers(model, Questions(level, quantiles, at, threshold, reasons)),
             FileOptions(file, sheet, missing or [], decimal, dates, encoding, separator),
             out,
         )

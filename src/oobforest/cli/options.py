@@ -14,6 +14,58 @@ class Roles:
     keep: list[str]
     category: list[str]
     task: str | None
+    event: str | None = None
+
+
+@dataclass
+class Settings:
+    """How `fit` makes its model. None is an option that was not given."""
+
+    model: str | None = None
+    metric: str | None = None
+    trees: str | None = None
+    tune: bool = False
+    calibrate: bool = False
+    seed: int = 0
+    positive: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.trees not in (None, "auto") and not (str(self.trees).isdecimal() and self.n_trees):
+            raise ValueError(f"--trees must be a whole number above 0, or auto, not {self.trees!r}.")
+        if self.model == "auto" and (self.trees or self.tune):
+            raise ValueError(
+                "--model auto chooses its own trees and settings. --trees and --tune need --model forest."
+            )
+
+    @property
+    def n_trees(self) -> int | str:
+        return "auto" if self.trees is None or self.trees == "auto" else int(self.trees)
+
+    @property
+    def tunes_itself(self) -> bool:
+        """The options of the plain forest ask for it."""
+        return self.model == "auto" or not (self.model or self.trees or self.tune or self.calibrate)
+
+
+@dataclass
+class Questions:
+    """What `predict` is asked for, beside the prediction."""
+
+    level: float | None = None
+    quantiles: str | None = None
+    at: str | None = None
+    threshold: float | None = None
+    reasons: int | None = None
+
+
+def read_numbers(text: str, option: str, example: str) -> dict[str, float]:
+    """Each number of a list, by its spelling."""
+    try:
+        return {word.strip(): float(word) for word in text.split(",")}
+    except ValueError:
+        raise ValueError(
+            f"{option} takes numbers with commas between, such as {example}, not {text!r}."
+        ) from None
 
 
 def check_outputs(inputs: list[str], outputs: list[Path | None]) -> None:

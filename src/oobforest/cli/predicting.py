@@ -36,7 +36,7 @@ def predict_file(answers: Answers, options: FileOptions, out: Path | None) -> No
                 schema.names[c]: int(np.isnan(matrix[:, c]).sum()) - X[:, c].null_count()
                 for c in schema.levels
             }
-            table = pl.DataFrame(answers.columns(matrix))
+            table = pl.DataFrame(answers.columns(matrix), nan_to_null=True)
             file.write(
                 table.with_columns(kept_as_text(column, on_terminal) for column in table)
                 .write_csv(include_header=not rows)

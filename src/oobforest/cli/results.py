@@ -12,6 +12,7 @@ from oobforest.auditing.findings import Audit
 from oobforest.auditing.verdict import Verdict
 from oobforest.cli.study import Study
 from oobforest.display.text import figure, percent, plain
+from oobforest.estimators.base import fitted_of
 from oobforest.inspection.ranking import Importance
 
 _TOP = 8
@@ -92,6 +93,8 @@ def as_json(study: Study, results: Results) -> str:
         "coverage": oob.coverage,
         "held_out": oob.held_out,
         "trees": len(oob.ensemble),
+        "model": "auto" if hasattr(results.model, "summary_") else "forest",
+        "choices": fitted_of(results.model).choices,
         "tuning": results.tuning,
         "importance_metric": ranking.metric,
         "importance": {ranking.names[place]: ranking.values[place] for place in ranking.order},

@@ -38,6 +38,11 @@ class Study:
     aside: pl.DataFrame  # the columns that look like identifiers
     spellings: dict[str, Spelling]
 
+    @property
+    def target(self) -> Any:
+        """What the model is fitted on."""
+        return self.y
+
     def record_spellings(self, model: Any) -> None:
         """The model was given numbers and dates, so it must be told how the file wrote them."""
         schema = fitted_of(model).ensemble.schema

@@ -5,6 +5,8 @@ compile. A struct is declared the same way, by annotations, and has none of thes
 """
 
 from collections.abc import Callable
+from struct import Struct as Packer
+from struct import calcsize
 from typing import Annotated, Any, ClassVar, NamedTuple, dataclass_transform, get_origin, get_type_hints
 
 import numba
@@ -49,7 +51,8 @@ class _Field:
 
     def __init__(self, name: str, index: int, annotation: Any) -> None:
         self.name, self.word, self.annotation = name, 2 * index, annotation
-        self.kind, _, self.convert = passing(annotation)
+        self.kind, layout, self.convert = passing(annotation)
+        self.layout = f"{layout}{16 - calcsize(layout)}x"
 
     def __get__(self, struct: Any, owner: Any = None) -> Any:
         if struct is None:
@@ -77,6 +80,7 @@ class Struct:
     names: ClassVar[list[str]]
     fields: ClassVar[dict[str, _Field]]
     defaults: ClassVar[dict[str, Any]]
+    _packer: ClassVar[Packer]
 
     def __init_subclass__(cls) -> None:
         hints = get_type_hints(cls, include_extras=True)
@@ -86,14 +90,16 @@ class Struct:
         cls.fields = {name: _Field(name, index, hints[name]) for index, name in enumerate(shared)}
         for name, field in cls.fields.items():
             setattr(cls, name, field)
+        cls._packer = Packer("".join(field.layout for field in cls.fields.values()))
 
     def __init__(self, **values: Any) -> None:
         # Padding, so that the structs of two threads never share a cache line.
         self._words = np.zeros(2 * len(self.fields) + 8, np.int64)
         self.address = self._words.ctypes.data
         values = self.defaults | values
-        for name in self.names:
-            setattr(self, name, values[name])
+        contents = [part for name, field in self.fields.items() for part in field.convert(values[name])]
+        self._packer.pack_into(self._words.data, 0, *contents)
+        vars(self).update(values)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.names}
