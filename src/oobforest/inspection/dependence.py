@@ -9,7 +9,7 @@ import numpy as np
 
 from oobforest.compiled.buffers import Array
 from oobforest.data.choosing import find_column
-from oobforest.data.frames import as_table, take_rows
+from oobforest.data.frames import take_rows
 from oobforest.data.index import index_of
 from oobforest.data.limits import check_count
 from oobforest.data.tables import count_rows
@@ -81,7 +81,7 @@ def _training_curves(parts: Parts) -> Curves:
 
 
 def _curves_of(parts: Parts, X: Any) -> Curves:
-    ensemble = as_piped(parts, as_table(X)) if parts.steps else fitted_of(parts.model).ensemble
+    ensemble = as_piped(parts, X) if parts.steps else fitted_of(parts.model).ensemble
     rows = ensemble.read(X, type(parts.model).__name__)
     kind, n_rows = TreeSweeper if isinstance(ensemble, Forest) else TableSweeper, count_rows(rows)
     sweeper = kind(ensemble, partial(take_rows, rows), n_rows)
@@ -111,7 +111,7 @@ def _read_feature(feature: Any, names: list[str]) -> list[int]:
 def _one_for_each(grid: Any, n_columns: int) -> list[Any]:
     if n_columns == 1 or grid is None or is_whole(grid):
         return [grid] * n_columns
-    if not np.iterable(grid) or len(grid) != 2:
+    if not np.iterable(grid) or len(list(grid)) != 2:
         raise ValueError("For a pair of columns, grid must be a pair too, such as ([1, 2, 3], None).")
     return list(grid)
 

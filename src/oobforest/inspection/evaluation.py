@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from sklearn.base import clone
+from sklearn.pipeline import make_pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from oobforest.compiled.buffers import Array
@@ -11,11 +13,14 @@ from oobforest.data.fingerprints import digest, hash_rows, match_rows
 from oobforest.data.frames import as_table
 from oobforest.data.index import warn_of_order
 from oobforest.data.tables import RankedTable, Table, count_rows
+from oobforest.ensemble.bagged import table_as_given
 from oobforest.ensemble.base import Ensemble
 from oobforest.ensemble.oob import OutOfBag
 from oobforest.ensemble.training import TrainingSet, hash_cases
 from oobforest.estimators.base import Model, fitted_of
+from oobforest.estimators.unwrapping import Parts, take_apart
 from oobforest.inspection.foreign import Piped, as_ensemble
+from oobforest.inspection.masks import mask_of
 from oobforest.metrics.base import Observed
 from oobforest.sampling.design import Design
 from oobforest.trees.traversal.votes import Votes
@@ -74,20 +79,18 @@ def held_out_evaluation(
     check_is_fitted(model)
     warn_of_order(X, y=y, sample_weight=sample_weight, groups=groups)
     design = Design.read(count_rows(as_table(X)), sample_weight, groups)
-    ensemble = (
-        fitted_of(model).ensemble if isinstance(model, Model) else as_ensemble(model, as_table(X), y, metric)
-    )
+    parts = take_apart(model)
+    ensemble = as_ensemble(model, X, y, metric)
     table, values = ensemble.keep(X, None), ensemble.task.encode(y, design.n_rows)
-    inner = model[-1] if isinstance(ensemble, Piped) else model
     mask, weights, units, words = ALL_ROWS, design.weights, design.groups, "held-out rows"
-    if isinstance(inner, Model) and (oob := fitted_of(inner).oob) is not None:
+    if isinstance(parts.model, Model) and (oob := fitted_of(parts.model).oob) is not None:
         seen = ensemble.transform(X) if isinstance(ensemble, Piped) else ensemble.read(X)
         oob = _with_rows(oob, seen, table, values)
         own = np.full(1, -1) if oob is None else _find_rows(oob.training, seen, values)
+        if (own >= 0).all() or _were_cross_fitted(parts, X, y, table.n_rows):
+            parts.require_blind_steps("importance", "Or pass rows that it was not fitted on.")
         if oob is not None and (own >= 0).any():
-            training = oob.training
-            judges = (np.unpackbits(bits, bitorder="little")[own] | (own < 0) for bits in oob.mask.bits)
-            mask = OOBMask.of(np.array([np.packbits(row, bitorder="little") for row in judges]))
+            training, mask = oob.training, mask_of(oob.mask, own)
             words = f"held-out rows, but {np.sum(own >= 0):,} that match training rows were judged out of bag"
             if (own >= 0).all():
                 words = "out-of-bag rows (these are training rows)"
@@ -100,6 +103,21 @@ def held_out_evaluation(
                     else training.design.weights[own]
                 )
     return Evaluation.of(ensemble, table, mask, values, weights, units, words)
+
+
+def _were_cross_fitted(parts: Parts, X: Any, y: Any, n_rows: int) -> bool:
+    """Whether these are the training rows, which a step such as TargetEncoder coded otherwise in the fit.
+
+    They are if steps that are fitted on them code them just as the model's own do.
+    """
+    if n_rows != fitted_of(parts.model).n_rows or parts.why_not_out_of_bag() is None:
+        return False
+    steps = make_pipeline(*map(clone, parts.steps))
+    in_fit, afterwards, given = (
+        table_as_given(rows).hashes
+        for rows in (steps.fit_transform(X, y), steps.transform(X), parts.transform(X))
+    )
+    return np.array_equal(afterwards, given) and not np.array_equal(in_fit, given)
 
 
 def _find_rows(training: TrainingSet, seen: Any, values: Array) -> Array:

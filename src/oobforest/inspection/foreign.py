@@ -8,7 +8,7 @@ from scipy.special import expit, softmax
 from sklearn.base import is_classifier
 
 from oobforest.compiled.buffers import Array
-from oobforest.data.frames import is_frame, labels_of
+from oobforest.data.frames import as_table, is_frame, labels_of
 from oobforest.data.schema import Schema
 from oobforest.ensemble.bagged import BaggedEnsemble, Member
 from oobforest.ensemble.base import Ensemble
@@ -22,20 +22,22 @@ from oobforest.trees.traversal.votes import Votes
 from oobforest.trees.traversal.walk import ALL_ROWS, OOBMask
 
 
-def _schema_of(table: Any) -> Schema:
+def schema_of(X: Any) -> Schema:
+    """Of a table whose columns are passed on unread."""
+    table = as_table(X)
     return Schema(table.shape[1], labels_of(table) if is_frame(table) else None, {}, [])
 
 
-def as_piped(parts: Parts, table: Any) -> "Piped":
+def as_piped(parts: Parts, X: Any) -> "Piped":
     inner = fitted_of(parts.model).ensemble
-    return Piped(schema=_schema_of(table), task=inner.task, members=[], parts=parts)
+    return Piped(schema=schema_of(X), task=inner.task, members=[], parts=parts)
 
 
-def as_ensemble(model: Any, table: Any, y: Any, metric: Any) -> Ensemble:
+def as_ensemble(model: Any, X: Any, y: Any, metric: Any) -> Ensemble:
     parts = take_apart(model)
     if isinstance(parts.model, Model):
-        return as_piped(parts, table) if parts.steps else fitted_of(parts.model).ensemble
-    schema, members = _schema_of(table), [Member(model, None)]
+        return as_piped(parts, X) if parts.steps else fitted_of(parts.model).ensemble
+    schema, members = schema_of(X), [Member(model, None)]
     if not is_classifier(model):
         task = Regression(1 if len(np.shape(y)) == 1 else np.shape(y)[1])
         return BaggedEnsemble(schema=schema, task=task, members=members)

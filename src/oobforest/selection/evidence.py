@@ -1,0 +1,133 @@
+"""The evidence, in one fitted ensemble, that each of its columns matters.
+
+A column's values are swapped with those of other rows, and each row's jury predicts it again. The target less
+the mean of those predictions is the residual *without* the column. If the column is useless, that residual
+follows nothing in it: not its trend, not its curves or levels, and not the part that it adds to the row's
+own prediction, which is where interactions show.
+"""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import numpy as np
+
+from oobforest.compiled.buffers import Array
+from oobforest.ensemble.oob import OutOfBag
+from oobforest.inspection import donors
+from oobforest.inspection.evaluation import out_of_bag_evaluation
+from oobforest.inspection.permutation import perturb
+from oobforest.metrics.intervals import number_units
+from oobforest.runtime.threads import slices
+from oobforest.selection.score_tests import ScoreTests, orthonormal
+from oobforest.selection.shapes import Shapes
+
+_SWAPS = 4
+_MOST_DIRECTIONS = 10  # of a target with many classes or outputs
+_CELLS_AT_ONCE = 2**23
+# A row is judged by trees that learned from the other rows, and they by trees that learned from it. So each
+# pair of rows counts twice in the test of the column's own part, which at most doubles its variance.
+_INFLATION = 2.0
+_TREND, _CURVES, _OWN_PART = 0.5, 0.25, 0.25  # each test's share of the level (Bonferroni)
+
+
+class Evidence:
+    def __init__(self, oob: OutOfBag, random: np.random.Generator) -> None:
+        self._evaluation, self._random = out_of_bag_evaluation(oob), random
+        observed, units = self._evaluation.observed, self._evaluation.units
+        self._rows = rows = np.flatnonzero(observed.weights)
+        self._roots = np.sqrt(observed.weights[rows] / observed.weights[rows].mean())[:, None]
+        self._tests = ScoreTests(number_units(None if units is None else units[rows], len(rows)))
+        self._shapes = Shapes(self._evaluation.table, rows)
+        ideal = oob.task.ideal(observed.y[rows])
+        self._turn = _main_directions(ideal)
+        self._estimates = np.nan_to_num(oob.ensemble.estimates(oob.votes))
+        self._errors = (ideal - self._estimates[rows]) @ self._turn
+
+    def alone(self, columns: list[int]) -> Array:
+        """For each column, the p-value of its being independent of the target and the useful columns."""
+        evaluation, constant = self._evaluation, orthonormal(self._roots)
+
+        def anyone(some: list[int]) -> donors.Donors:
+            return donors.anyone(len(some), evaluation.table.n_rows, evaluation.present, self._random)
+
+        found = self._own_parts(columns, anyone)
+        return np.array(
+            [self._test(column, constant, *parts) for column, parts in zip(columns, found, strict=True)]
+        )
+
+    def beyond(self, columns: list[int], others: list[int]) -> Array:
+        """For each column, the p-value of its adding nothing to some others, itself excepted."""
+        blocks = {other: self._standard(self._shapes.of(other)) for other in others}
+        if 3 * sum(block.shape[1] for block in blocks.values()) > len(self._rows):
+            blocks = {other: block[:, :1] for other, block in blocks.items()}  # too few rows for curves
+
+        def span(column: int) -> Array:
+            rest = [block for other, block in blocks.items() if other != column]
+            return orthonormal(np.hstack([orthonormal(self._roots), *rest]))
+
+        lines = {column: self._line(column, span(column)) for column in columns}
+
+        def alike(some: list[int]) -> donors.Donors:
+            return donors.neighbours(
+                [lines[own] for own in some], self._evaluation.table.n_rows, self._random
+            )
+
+        found = self._own_parts(columns, alike)
+        return np.array(
+            [self._test(column, span(column), *parts) for column, parts in zip(columns, found, strict=True)]
+        )
+
+    def _standard(self, functions: Array) -> Array:
+        weighted = functions * self._roots
+        return weighted / np.maximum(np.linalg.norm(weighted, axis=0), 1e-300)
+
+    def _line(self, column: int, given: Array) -> Array:
+        """The rows in order of what the given functions say about a column."""
+        own = self._shapes.of(column)
+        own = own[:, :1] if self._shapes.has_trend(column) else own
+        expected = given @ (given.T @ (own * self._roots)) / self._roots
+        expected -= expected.mean(axis=0)
+        leading = (expected @ np.linalg.eigh(expected.T @ expected)[1][:, -1:]).sum(axis=1)
+        return self._rows[np.lexsort((self._random.random(len(leading)), leading.round(9)))]
+
+    def _own_parts(
+        self, columns: list[int], choose: Callable[[list[int]], donors.Donors]
+    ) -> Iterator[tuple[Array, Array]]:
+        """For each column, what it adds to each row's prediction, and the variance of that estimate."""
+        n_rows, width = len(self._estimates), self._turn.shape[1]
+        for part in slices(len(columns), 1 + _CELLS_AT_ONCE // (n_rows * width)):
+            some = columns[part.start : part.stop]
+            sums, squares = np.zeros((len(some), n_rows, width)), np.zeros((len(some), n_rows))
+            swap = partial(perturb, self._evaluation, [[column] for column in some], list(range(len(some))))
+            for _ in range(_SWAPS):
+                for rows, places, estimates in swap(choose(some), lambda *changes: changes):
+                    drops = (self._estimates[rows] - estimates) @ self._turn
+                    sums[places, rows] += drops
+                    squares[places, rows] += np.einsum("ij,ij->i", drops, drops)
+            for means, own in zip(sums[:, self._rows] / _SWAPS, squares[:, self._rows] / _SWAPS, strict=True):
+                yield means, (own - np.einsum("ij,ij->i", means, means)) / (_SWAPS - 1)
+
+    def _test(self, column: int, given: Array, own_part: Array, noise: Array) -> float:
+        def rest(vectors: Array) -> Array:
+            return vectors - given @ (given.T @ vectors)
+
+        residuals = rest((self._errors + own_part) * self._roots)
+        functions = rest(self._standard(self._shapes.of(column)))
+        # The noise of the swaps is in both the part and the residual, and would pass for agreement.
+        offsets = noise * self._roots[:, 0] ** 2
+        learned = self._tests.positive(rest(own_part * self._roots), residuals, offsets, _INFLATION)
+        curves = self._tests.any_of(orthonormal(functions), residuals)
+        if not self._shapes.has_trend(column):
+            return min(1.0, curves / (_TREND + _CURVES), learned / _OWN_PART)
+        trend = self._tests.any_of(orthonormal(functions[:, :1]), residuals)
+        return min(1.0, trend / _TREND, curves / _CURVES, learned / _OWN_PART)
+
+
+def _main_directions(ideal: Array) -> Array:
+    """Channels by directions: the leading principal components of the standardised target."""
+    spreads = ideal.std(axis=0)
+    scales = 1 / np.where(spreads > 0, spreads, np.inf)
+    standard = (ideal - ideal.mean(axis=0)) * scales
+    variances, turns = np.linalg.eigh(standard.T @ standard / len(ideal))
+    count = np.clip(np.count_nonzero(variances > 1e-9), 1, _MOST_DIRECTIONS)
+    return scales[:, None] * turns[:, -count:]
