@@ -2,8 +2,10 @@ import numpy as np
 import pytest
 from scipy import stats
 from sklearn.base import clone
+from sklearn.decomposition import PCA
+from sklearn.feature_selection import SelectKBest
 from sklearn.linear_model import Ridge
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import Pipeline
 
 from oobforest import BaggingRegressor, OOBSearch, RandomForestClassifier, RandomForestRegressor
 from tests import samples
@@ -53,6 +55,33 @@ def test_distributions_and_nested_parameters(capsys):
     assert "Tuning" in capsys.readouterr().err
 
 
-def test_a_pipeline_is_told_to_go_inside_the_bags():
-    with pytest.raises(ValueError, match="bag it"):
-        OOBSearch(make_pipeline(RandomForestRegressor()), {}).fit(*samples.linear())
+def test_quantiles_are_tuned_by_their_own_loss():
+    X, y = samples.growing_noise(0, 400)
+    grid = {"min_samples_leaf": [1, 20]}
+    search = OOBSearch(RandomForestRegressor(40, random_state=0), grid, metric="pinball").fit(X, y)
+    assert search.best_params_ == {"min_samples_leaf": 20}
+    assert search.honest_score_ >= search.best_score_ == search.oob_.score("pinball")
+    assert search.predict_quantiles(X, [0.1, 0.9]).shape == (400, 2)
+
+
+def test_a_pipeline_is_tuned_in_its_steps_and_its_model(monkeypatch):
+    X, y, groups = samples.grouped(0)
+    fits, fit_transform = [], PCA.fit_transform
+    monkeypatch.setattr(PCA, "fit_transform", lambda pca, X, y=None: fits.append(1) or fit_transform(pca, X))
+    pipeline = Pipeline([("pca", PCA()), ("forest", RandomForestRegressor(40, random_state=0))])
+    grid = {"pca__n_components": [1, 5], "forest__max_depth": [1, 4, None]}
+    search = OOBSearch(pipeline, grid).fit(X, y, groups=groups)
+    assert (search.best_params_["pca__n_components"], len(fits)) == (5, 2)
+    again = clone(pipeline).set_params(**search.best_params_).fit(X, y, forest__groups=groups)
+    np.testing.assert_array_equal(search.predict(X), again.predict(X))
+    np.testing.assert_array_equal(
+        search.predict_interval(X), again[-1].predict_interval(again[0].transform(X))
+    )
+    assert search.oob_.score() == again[-1].oob_score_
+    assert not hasattr(pipeline[0], "components_")
+
+
+def test_a_step_that_learns_from_the_target_is_told_to_go_inside_the_bags():
+    pipeline = Pipeline([("first", PCA()), ("forest", RandomForestRegressor())])
+    with pytest.raises(ValueError, match=r"SelectKBest learns from y.*bag it"):
+        OOBSearch(pipeline, {"first": [PCA(), SelectKBest()]}).fit(*samples.linear())

@@ -73,10 +73,13 @@ def calibrate(model: Any, method: str = "auto") -> Any:
         raise ValueError(f"There is no method {method!r}. {suggestion(method, ['auto', *METHODS])}")
     oob = model.oob_
     observed, raw = oob.observed, oob.ensemble.estimates(oob.votes, raw=True)[oob.covered]
-    chosen = _choose(oob, raw) if method == "auto" else _unfitted(oob, method)
+    # The mean of trees that are terms of a sum is no probability without the model's own calibrator.
+    built_in = oob.ensemble.calibrator if oob.training.sampling.repeats > 1 else None
+    plain = raw if built_in is None else oob.judged
+    chosen = _choose(oob, raw, plain) if method == "auto" else _unfitted(oob, method)
     used = chosen.fitted(observed, raw) if chosen and raw.shape[1] > 1 else None
-    result = with_fitted(model, fitted_of(model).calibrated(used))
-    stages = {"before": raw, "after": result.oob_.judged}
+    result = with_fitted(model, fitted_of(model).calibrated(used or built_in))
+    stages = {"before": plain, "after": result.oob_.judged}
     before, after = (
         {name: METRICS[name](observed, stage) for name in ("log_loss", "brier")} for stage in stages.values()
     )
@@ -96,7 +99,7 @@ def _unfitted(oob: OutOfBag, method: str) -> Calibrator:
     )
 
 
-def _choose(oob: OutOfBag, raw: Array) -> Calibrator | None:
+def _choose(oob: OutOfBag, raw: Array, before: Array) -> Calibrator | None:
     rows = np.random.default_rng(0).permutation(len(raw))[: max(3000, _CELLS_TO_CHOOSE_BY // raw.shape[1])]
     observed, raw, units = (
         oob.observed.take(rows),
@@ -110,7 +113,7 @@ def _choose(oob: OutOfBag, raw: Array) -> Calibrator | None:
         name: _losses(observed, _unfitted(oob, name).cross_fitted(observed, raw, units)) for name in methods
     }
     best = min(losses, key=lambda name: observed.mean(losses[name]))
-    plain = _losses(observed, raw)
+    plain = _losses(observed, before[rows])
     gains = plain - losses[best]
     needed = max(_WORTHWHILE * observed.mean(plain), 0.5 * error_of_mean(gains, observed.weights, units).size)
     return _unfitted(oob, best) if observed.mean(gains) > needed else None

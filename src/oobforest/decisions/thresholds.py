@@ -1,6 +1,5 @@
 """`choose_threshold`: from probabilities to a decision."""
 
-import copy
 import numbers
 import warnings
 from dataclasses import dataclass
@@ -13,6 +12,7 @@ from oobforest.data.errors import listing
 from oobforest.display import style
 from oobforest.display.results import Result
 from oobforest.display.text import figure
+from oobforest.estimators.base import fitted_of, with_fitted
 from oobforest.estimators.unwrapping import classifier_parts
 from oobforest.metrics.base import Metric, Observed
 from oobforest.metrics.classes import hits_above
@@ -34,6 +34,8 @@ class Threshold(Result):
         precision: The expected share of flags that are right.
         recall: The expected share of positives that are flagged.
         cost: The expected cost per row; without `costs`, each error costs 1.
+        model: A copy of the model whose `predict`, `score` and `oob_` follow this rule, and whose `save`
+            keeps it.
     """
 
     threshold: float
@@ -42,16 +44,13 @@ class Threshold(Result):
     precision: float
     recall: float
     cost: float
+    model: Any
     _aim: str
-    _model: Any
     _table: dict[str, Array]
 
     def predict(self, X: Any) -> Array:
         """Each row's class under this rule."""
-        channel = self._model.classes_.tolist().index(self.positive)
-        return self._model.classes_[
-            np.where(self._model.predict_proba(X)[:, channel] >= self.threshold, channel, 1 - channel)
-        ]
+        return self.model.predict(X)
 
     def _headline(self) -> list[str]:
         return [
@@ -148,11 +147,14 @@ def choose_threshold(
             (allowed[-1], []) if costs is None else (table["cost"][allowed].argmin(), ["for the least cost"])
         )
     chosen = {name: float(column[best]) for name, column in table.items()}
+    decided = with_fitted(model, fitted_of(model).about(classes[channel]).with_threshold(chosen["threshold"]))
+    if hasattr(model, "calibration_"):
+        decided.calibration_ = model.calibration_
     return Threshold(
         positive=classes[channel],
         **chosen,
         _aim=" and ".join(aim + aims),
-        _model=parts.around(copy.copy(model)),
+        model=parts.around(decided),
         _table=table,
     )
 

@@ -24,11 +24,13 @@ class Parts:
         whole: What the user gave, or the winner of their search.
         steps: The transformers before the model, in order. There are none outside a Pipeline.
         model: The last step.
+        prefix: What the names of its parameters start with, among those of the whole.
     """
 
     whole: Any
     steps: list[Any]
     model: Any
+    prefix: str
 
     def transform(self, X: Any) -> Any:
         """A user's table as the model takes it."""
@@ -75,11 +77,11 @@ class Parts:
 
 def take_apart(model: Any) -> Parts:
     whole = model = unwrap(model)
-    steps = []
+    steps, prefix = [], ""
     while hasattr(model, "steps"):
         steps += [step for _, step in model.steps[:-1] if step is not None and not isinstance(step, str)]
-        model = unwrap(model.steps[-1][1])
-    return Parts(whole, steps, model)
+        prefix, model = f"{prefix}{model.steps[-1][0]}__", unwrap(model.steps[-1][1])
+    return Parts(whole, steps, model, prefix)
 
 
 def _with_last_step(whole: Any, model: Any) -> Any:

@@ -8,6 +8,7 @@ import numpy as np
 
 from oobforest.compiled.buffers import Array
 from oobforest.data.frames import with_donated
+from oobforest.data.limits import check_memory
 from oobforest.data.ranks import Ranks
 from oobforest.ensemble.forest import Forest
 from oobforest.inspection.donors import Donors
@@ -20,6 +21,10 @@ from oobforest.trees.traversal.votes import Votes
 
 Result = TypeVar("Result")
 _CELLS_AT_ONCE = 2**24
+_FOLDS_OF_LOSSES, _FOLDS_OF_SCORES = (
+    200,
+    12,
+)  # a fold costs a sum of losses nothing, and any other score a pass
 
 
 def _rounds(sets: list[list[int]], most: int) -> list[list[int]]:
@@ -108,23 +113,58 @@ def drops_from_rises(metric: Metric, rises: Array, losses: Array, weights: Array
     )
 
 
+def _deal_folds(evaluation: Evaluation, most: int) -> Array:
+    scored, folds = np.flatnonzero(evaluation.observed.weights), np.zeros(len(evaluation.observed.y), np.intp)
+    units = None if evaluation.units is None else evaluation.units[scored]
+    folds[scored] = deal(number_units(units, len(scored)), most)
+    return folds
+
+
+def _fold_sums(
+    evaluation: Evaluation,
+    metric: Metric,
+    sets: list[list[int]],
+    repeats: list[Callable[[], Donors]],
+    folds: Array,
+    n_folds: int,
+) -> tuple[Array, Array, Array]:
+    """The arguments of `drops_from_rises`, averaged over the repeats."""
+    observed, before = evaluation.observed, np.nan_to_num(evaluation.ensemble.estimates(evaluation.votes))
+    rises = sum(loss_rises(evaluation, metric, sets, donors(), folds, n_folds) for donors in repeats)
+    losses = np.bincount(folds, observed.weights * metric.losses(observed, before), n_folds)
+    return np.asarray(rises) / len(repeats), losses, np.bincount(folds, observed.weights, n_folds)
+
+
+def drops_by_class(
+    evaluation: Evaluation, metric: Metric, sets: list[list[int]], repeats: list[Callable[[], Donors]]
+) -> tuple[Array, dict[Any, Array]]:
+    """As `score_drops`, and from the same shuffles the drops among the rows of each class that has any."""
+    task, folds = evaluation.observed.task, _deal_folds(evaluation, _FOLDS_OF_LOSSES)
+    labels, n_folds = task.stratum_names, int(folds.max()) + 1
+    check_memory(24 * n_folds * len(labels) * len(sets), "Importance by class", "Name fewer features.")
+    cells = task.strata(evaluation.observed.y) * n_folds + folds
+    rises, losses, weights = (
+        sums.reshape(len(labels), n_folds, *sums.shape[1:])
+        for sums in _fold_sums(evaluation, metric, sets, repeats, cells, len(labels) * n_folds)
+    )
+    by_class = {
+        label: drops_from_rises(metric, rises[k, used], losses[k, used], weights[k, used])
+        for k, (label, used) in enumerate(zip(labels, weights > 0, strict=True))
+        if used.any()
+    }
+    return drops_from_rises(metric, rises.sum(axis=0), losses.sum(axis=0), weights.sum(axis=0)), by_class
+
+
 def score_drops(
     evaluation: Evaluation, metric: Metric, sets: list[list[int]], repeats: list[Callable[[], Donors]]
 ) -> Array:
     """As `drops_from_rises`, averaged over the repeats, for any metric."""
     observed, scored = evaluation.observed, np.flatnonzero(evaluation.observed.weights)
-    folds = np.zeros(len(observed.y), np.intp)
-    folds[scored] = deal(
-        number_units(None if evaluation.units is None else evaluation.units[scored], len(scored)),
-        200 if metric.loss else 12,
-    )
-    n_folds, before = int(folds.max()) + 1, np.nan_to_num(evaluation.ensemble.estimates(evaluation.votes))
+    folds = _deal_folds(evaluation, _FOLDS_OF_LOSSES if metric.loss else _FOLDS_OF_SCORES)
+    n_folds = int(folds.max()) + 1
     if metric.loss is not None:
-        rises = sum(
-            loss_rises(evaluation, metric, sets, donors(), folds, n_folds) for donors in repeats
-        ) / len(repeats)
-        losses = np.bincount(folds, observed.weights * metric.losses(observed, before))
-        return drops_from_rises(metric, np.asarray(rises), losses, np.bincount(folds, observed.weights))
+        return drops_from_rises(metric, *_fold_sums(evaluation, metric, sets, repeats, folds, n_folds))
+    before = np.nan_to_num(evaluation.ensemble.estimates(evaluation.votes))
     parts = [
         (rows, observed.take(rows))
         for rows in (scored, *(scored[folds[scored] != fold] for fold in range(n_folds)))

@@ -1,6 +1,6 @@
 """The result of `importance`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,8 @@ from oobforest.compiled.buffers import Array
 from oobforest.data.errors import listing
 from oobforest.display import style
 from oobforest.display.results import Result
+
+_COLUMNS_SHOWN = 9
 
 
 @dataclass(repr=False, eq=False)
@@ -25,6 +27,7 @@ class Importance(Result):
         rows: Which rows they were measured on.
         related: Sets of strongly related columns, as a dict that `features` accepts.
         impurity: For trees, the classic shares of impurity (MDI), to compare with.
+        by_class: If it was asked for, a result like this one for the rows of each class, by label.
     """
 
     names: list[str]
@@ -36,6 +39,12 @@ class Importance(Result):
     rows: str
     related: dict[str, list[str]]
     impurity: Array | None
+    by_class: dict[Any, "Importance"] = field(default_factory=dict)
+
+    def among(self, label: Any, values: Array, low: Array, high: Array) -> "Importance":
+        """The result for the rows of one class."""
+        rows = f"class {label!r} among {self.rows}"
+        return replace(self, values=values, low=low, high=high, rows=rows, by_class={})
 
     @property
     def order(self) -> Array:
@@ -55,14 +64,18 @@ class Importance(Result):
         ]
 
     def _columns(self) -> dict[str, Any]:
-        return {"feature": self.names, "importance": self.values, "low": self.low, "high": self.high}
+        columns = {"feature": self.names, "importance": self.values, "low": self.low, "high": self.high}
+        return columns | {f"importance_{label}": own.values for label, own in self.by_class.items()}
 
     def _shown(self) -> dict[str, Any]:
-        return {name: np.take(cells, self.order) for name, cells in self._columns().items()}
+        columns = list(self._columns().items())[:_COLUMNS_SHOWN]
+        return {name: np.take(cells, self.order) for name, cells in columns}
 
     def _notes(self) -> list[str]:
         apart = [columns for name, columns in self.related.items() if name not in self.names]
-        notes = [f"Strongly related: {listing(columns)}" for columns in apart[:5]]
+        hidden = len(self._columns()) - _COLUMNS_SHOWN
+        notes = [f"... and {hidden:,} more classes in to_frame()"] * (hidden > 0)
+        notes += [f"Strongly related: {listing(columns)}" for columns in apart[:5]]
         notes += [f"... and {len(apart) - 5} more sets in .related"] * (len(apart) > 5)
         return notes + [
             "Related columns share their credit. To score them together, pass features='related'."

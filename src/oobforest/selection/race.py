@@ -7,6 +7,7 @@ import numpy as np
 
 from oobforest.compiled.buffers import Array
 from oobforest.ensemble.builder import Runner
+from oobforest.estimators.unwrapping import Parts
 from oobforest.metrics.base import Metric, Observed
 from oobforest.metrics.intervals import deal, error_of_mean, number_units
 from oobforest.metrics.lookup import smooth_loss
@@ -17,7 +18,7 @@ _FIRST_ROUND = 20
 @dataclass
 class Candidate:
     params: dict[str, Any]
-    model: Any
+    parts: Parts
     fit: Any  # a Fit, until the candidate is dropped
     final_size: int
     size: int = 0
@@ -80,7 +81,7 @@ def honest_score(finalists: list[Candidate], metric: Metric, seed: int) -> float
     rows, observed, units = _common_rows(finalists)
     if len(finalists) == 1 or units.max() == 0:
         return finalists[0].score
-    estimates, folds = [c.fit.oob.estimates[rows] for c in finalists], deal(units, 500)
+    estimates, folds = [c.fit.oob.estimates_for(metric)[rows] for c in finalists], deal(units, 500)
     n_folds, random = folds.max() + 1, np.random.default_rng(seed)
     counts = random.multinomial(n_folds, np.full(n_folds, 1 / n_folds), 300 if metric.loss else 40)
     counts = counts[(counts == 0).any(axis=1)]

@@ -15,12 +15,14 @@ from oobforest.display import style
 from oobforest.display.results import Result
 from oobforest.display.text import figure
 from oobforest.ensemble.oob import OutOfBag
-from oobforest.estimators.fitting import finish_fit, planned_sizes, read_data, runner_on, start_fit
+from oobforest.estimators.fitting import finish_fit, planned_sizes, runner_on, start_fit
 from oobforest.estimators.parameters import choose_seed
-from oobforest.estimators.unwrapping import require_ensemble
+from oobforest.estimators.unwrapping import Parts, out_of_bag_parts, take_apart
 from oobforest.metrics.lookup import find_metric, smooth_loss
+from oobforest.metrics.quantiles import as_pinball
 from oobforest.runtime.progress import progress
 from oobforest.selection.race import Candidate, honest_score, race
+from oobforest.selection.shared_tables import SharedTables
 
 _DRAWS = 20  # from distributions, unless n_iter says otherwise
 
@@ -74,7 +76,7 @@ class SearchResults(Result):
 
 
 def _winner_has(name: str) -> Any:
-    return available_if(lambda search: hasattr(search.estimator, name))
+    return available_if(lambda search: hasattr(take_apart(search.estimator).model, name))
 
 
 @dataclass(eq=False, repr=False)
@@ -82,7 +84,7 @@ class OOBSearch(MetaEstimatorMixin, BaseEstimator):
     """Tune a forest or a bagging model by its out-of-bag score. All candidates get the same bags.
 
     Args:
-        estimator: The model to tune.
+        estimator: The model to tune, or a Pipeline that ends in one and whose steps do not learn from y.
         param_grid: A dict from parameter names to lists or SciPy distributions, or a list of such dicts.
         metric: A name or a scorer. By default, the Brier score or the mean squared error.
         n_iter: How many candidates to draw. By default the whole grid, or 20 from distributions.
@@ -118,29 +120,30 @@ class OOBSearch(MetaEstimatorMixin, BaseEstimator):
         client: Any = None,
     ) -> Self:
         """Race the candidates. The arguments are those of the estimator's own `fit`."""
-        own_state = require_ensemble(self.estimator, "OOBSearch").random_state
-        seed, tables, candidates = choose_seed(self.random_state if own_state is None else own_state), {}, []
+        plain = out_of_bag_parts(self.estimator, "OOBSearch").model
+        seed = choose_seed(self.random_state if plain.random_state is None else plain.random_state)
+        tables, candidates = SharedTables(X, y, sample_weight, groups, time), []
         for params in self._settings(seed):
-            model = clone(self.estimator).set_params(**clone(params, safe=False))
-            # No other parameter changes how the table is read.
-            reading = repr([params.get(name) for name in ("categorical_features", "monotonic_cst")])
-            if reading not in tables:
-                tables[reading] = read_data(model, X, y, sample_weight, groups, time)
-            own_seed = choose_seed(model.random_state) if "random_state" in params else seed
-            fit = start_fit(model, tables[reading], own_seed)
+            whole = clone(self.estimator).set_params(**clone(params, safe=False))
+            parts, data = tables.prepare(out_of_bag_parts(whole, "OOBSearch"), params)
+            model = parts.model
+            is_seeded = parts.prefix + "random_state" in params
+            fit = start_fit(model, data, choose_seed(model.random_state) if is_seeded else seed)
             if fit.why_no_oob:
                 raise ValueError(f"OOBSearch needs out-of-bag rows, but with {params} {fit.why_no_oob}.")
-            candidates.append(Candidate(params, model, fit, planned_sizes(model, fit)[0]))
+            candidates.append(Candidate(params, parts, fit, planned_sizes(model, fit)[0]))
         task = fit.training.task
-        metric = find_metric(smooth_loss(task) if self.metric is None else self.metric, task)
+        wanted = smooth_loss(task) if self.metric is None else self.metric
+        metric = as_pinball(wanted) or find_metric(wanted, task)
         with progress(
-            "Tuning", sum(c.final_size for c in candidates), self.verbose > 0 or self.estimator.verbose > 0
+            "Tuning", sum(c.final_size for c in candidates), self.verbose > 0 or plain.verbose > 0
         ) as advance:
             ranked = race(candidates, metric, runner_on(client, advance))
         best = ranked[0]
         score, honest = best.score, honest_score([c for c in ranked if c.finished], metric, seed)
-        self.best_params_, self.best_estimator_ = best.params, finish_fit(best.model, best.fit, client)
-        self.best_score_ = self.best_estimator_.oob_.score(metric)
+        winner = finish_fit(best.parts.model, best.fit, client)
+        self.best_params_, self.best_estimator_ = best.params, best.parts.around(winner)
+        self.best_score_ = winner.oob_.score(metric)
         self.honest_score_ = honest + self.best_score_ - score  # "auto" may have added members since
         figures = zip(*((c.score, c.size, c.finished) for c in ranked), strict=True)
         self.results_ = SearchResults(metric.name, [c.params for c in ranked], *map(np.array, figures))
@@ -166,8 +169,12 @@ class OOBSearch(MetaEstimatorMixin, BaseEstimator):
         return self.best_estimator_
 
     @property
+    def _parts(self) -> Parts:
+        return take_apart(self._winner)
+
+    @property
     def oob_(self) -> OutOfBag:
-        return self._winner.oob_
+        return self._parts.model.oob_
 
     @property
     def classes_(self) -> Array:
@@ -193,12 +200,20 @@ class OOBSearch(MetaEstimatorMixin, BaseEstimator):
         return self._winner.predict_proba(X)
 
     @_winner_has("predict_set")
-    def predict_set(self, X: Any, level: float = 0.9) -> Array:
-        return self._winner.predict_set(X, level)
+    def predict_set(self, X: Any, level: float = 0.9, per_class: bool = False) -> Array:
+        return self._ask("predict_set", X, level, per_class=per_class)
 
     @_winner_has("predict_interval")
     def predict_interval(self, X: Any, level: float = 0.9) -> Array:
-        return self._winner.predict_interval(X, level)
+        return self._ask("predict_interval", X, level)
+
+    @_winner_has("predict_quantiles")
+    def predict_quantiles(self, X: Any, quantiles: Any) -> Array:
+        return self._ask("predict_quantiles", X, quantiles)
+
+    def _ask(self, method: str, X: Any, *args: Any, **kwargs: Any) -> Any:
+        """A Pipeline passes on scikit-learn's own methods alone."""
+        return getattr(self._parts.model, method)(self._parts.transform(X), *args, **kwargs)
 
     def __sklearn_tags__(self) -> Any:
         return get_tags(self.estimator)
