@@ -16,7 +16,7 @@ from benchmarks.measure import print_header, print_row
 from oobforest.cli.main import app
 
 TABLES, TREES = 500, 10
-MOST_ROWS, MOST_COLUMNS = 2000, 100  # a longer table is thinned, and a wider one passed over
+MOST_ROWS, MOST_COLUMNS = 1000, 60  # a longer table is thinned, and a wider one passed over
 
 
 def tables():
