@@ -65,6 +65,11 @@ def learn(cells, **options):
         (["31/01/2020", "01/02/2020"], "date", [day("2020-01-31"), day("2020-02-01")]),
         (["1/31/20 1:05 PM", "1/2/20"], "date", [day("2020-01-31 13:05"), day("2020-01-02")]),
         (["2020-01-31T10:00:00.25-05:30"], "date", [day("2020-01-31 15:30:00.25")]),
+        (
+            ["2020-01-31 10:00", "2020-01-31T11:00:05Z"],
+            "date",
+            [day("2020-01-31 10:00"), day("2020-01-31 11:00:05")],
+        ),
         (["13/03/40", "17/03/99"], "date", [day("1940-03-13"), day("1999-03-17")]),
         (["007", "012", "100"], "category", [0, 1, 2]),
         (["0", "1", "2", "3+"], "category", [0, 1, 2, 3]),
@@ -308,3 +313,12 @@ def test_bagging_types_a_column_from_all_rows():
 def test_a_masked_target_is_missing():
     with pytest.raises(ValueError, match=r"missing .* first in row 1"):
         RandomForestRegressor().fit([[1], [2], [3]], np.ma.array([1.0, 2, 3], mask=[0, 1, 0]))
+
+
+def test_a_period_is_its_start_and_an_index_is_a_column():
+    months = pd.period_range("2020-01", periods=2, freq="M")
+    expected = [day("2020-01-01"), day("2020-02-01")]
+    assert Schema.learn(pd.DataFrame({"a": months}))[1][:, 0].tolist() == expected
+    for times in (months, months.to_timestamp(), months.to_timestamp().tz_localize("UTC")):
+        assert read_vector(times, "time").values.tolist() == expected
+    assert read_vector(pd.MultiIndex.from_tuples([(1, "a")]), "groups", True).levels == [(1, "a")]

@@ -44,7 +44,7 @@ def read_column(column: Any, name: str, as_category: bool = False) -> Column:
         read = column
     elif isinstance(column, np.ndarray):
         read = _from_array(column, name, as_category)
-    elif nw.dependencies.is_pandas_like_series(column) or nw.dependencies.is_pandas_like_index(column):
+    elif nw.dependencies.is_pandas_like_series(column):
         read = _from_pandas(column, name, as_category)
     elif nw.dependencies.is_polars_series(column):
         read = _from_polars(column, name, as_category)
@@ -99,8 +99,6 @@ def _from_pandas(column: Any, name: str, as_category: bool) -> Column:
     if dtype.kind in "mM":
         naive = array.tz_convert(None) if getattr(dtype, "tz", None) else array
         return _from_array(np.asarray(naive), name, as_category)
-    if dtype.name.startswith("period"):
-        return _from_array(np.asarray(array.to_timestamp()), name, as_category)
     try:
         codes, distinct = column.factorize()
     except TypeError as error:

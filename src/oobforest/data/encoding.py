@@ -1,6 +1,8 @@
 """From a table with the training columns to its matrix."""
 
+import contextlib
 import datetime
+import re
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -17,6 +19,7 @@ from oobforest.data.spelling import DATE, NUMERIC
 from oobforest.data.values import as_number
 
 _FEW_ROWS = 16  # read faster cell by cell than column by column
+_ISO = re.compile(r"[1-9]\d{3}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d)?Z?)?")
 _PLAIN = frozenset([float, int, bool, type(None), np.float64, np.float32, np.int64, np.int32, np.bool_])
 
 
@@ -70,8 +73,8 @@ class Encoder:
 
     def _look_up(self, column: int, cells: tuple[Any, ...]) -> Any:
         if column in self._dates:
-            are_dates = all(isinstance(cell, datetime.date) and cell == cell for cell in cells)
-            return [as_number(cell, "A date") for cell in cells] if are_dates else None
+            seconds = list(map(_plain_date, cells))
+            return None if None in seconds else seconds
         places = self._levels[column].places
         try:
             return [None if cell is None or cell != cell else places[cell] for cell in cells]
@@ -93,6 +96,14 @@ class Encoder:
             return found
         read = read_column(values, f"Column {name!r}", as_category=True)
         return read.mapped(levels.find(read.levels))
+
+
+def _plain_date(cell: Any) -> float | None:
+    """Of a date, or of text that can be read in only one way."""
+    if isinstance(cell, str) and _ISO.fullmatch(cell):
+        with contextlib.suppress(ValueError):
+            cell = datetime.datetime.fromisoformat(cell)
+    return as_number(cell, "A date") if isinstance(cell, datetime.date) and cell == cell else None
 
 
 def _cast_to_levels(column: Any, levels: Levels) -> Array | None:

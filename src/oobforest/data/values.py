@@ -18,7 +18,7 @@ def is_missing(value: Any) -> bool:
 
 
 def is_date(value: Any) -> bool:
-    return isinstance(value, datetime.date | np.datetime64)
+    return isinstance(value, datetime.date | np.datetime64) or type(value).__name__ == "Period"
 
 
 def seconds(times: Any) -> Array:
@@ -39,6 +39,8 @@ def as_number(value: Any, name: str) -> float:
         return value.total_seconds()
     if isinstance(value, datetime.time):
         return 3600 * value.hour + 60 * value.minute + value.second + value.microsecond / 1e6
+    if is_date(value):  # a period of pandas is its start
+        return as_number(value.to_timestamp(), name)
     raise TypeError(
         f"{name} holds a {type(value).__name__}, but each argument must be a string, a date or a number."
     )
