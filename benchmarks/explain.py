@@ -14,8 +14,8 @@ import warnings
 import numpy as np
 import pandas as pd
 import shap
-from sklearn import datasets, ensemble, tree
-from sklearn.tree._tree import NODE_DTYPE, Tree
+from sklearn import datasets, ensemble
+from sklearn.tree._tree import NODE_DTYPE
 
 from benchmarks.measure import best_time, memory_growth, print_header, print_row, seconds
 from oobforest import RandomForestClassifier, RandomForestRegressor, explain
@@ -47,14 +47,14 @@ def as_scikit_learn(structures, X):
     """Our trees' last channel, as a forest that every peer can read."""
     forest = ensemble.RandomForestRegressor(len(structures), max_depth=1).fit(X[:2], [0, 1])
     for member, own in zip(forest.estimators_, structures, strict=True):
-        assert isinstance(member, tree.DecisionTreeRegressor)
         nodes = np.zeros(own.node_count, NODE_DTYPE)
         nodes["left_child"], nodes["right_child"] = own.children_left, own.children_right
         nodes["feature"], nodes["threshold"] = own.feature, np.nextafter(own.exact_threshold, -np.inf)
         nodes["n_node_samples"] = own.n_node_samples
         nodes["weighted_n_node_samples"] = own.weighted_n_node_samples
-        member.tree_ = Tree(X.shape[1], np.ones(1, np.intp), 1)
         values = own.estimates[:, -1:, None].copy()
+        kind, arguments, _ = member.tree_.__reduce__()
+        member.tree_ = kind(*arguments)  # only an empty tree makes room for new nodes
         member.tree_.__setstate__(
             {"max_depth": own.max_depth, "node_count": own.node_count, "nodes": nodes, "values": values}
         )
@@ -86,12 +86,13 @@ def time_woodelf(model, X):
     if importlib.util.find_spec("woodelf") is None:
         return None
     from woodelf import WoodelfExplainer
+    from woodelf.core.trees.parse_models import load_decision_tree_ensemble_model
 
     sizes = np.cumsum([own.tree_.node_count for own in model])
     n_trees = 1 + int(sizes.searchsorted(WOODELF_NODES))
-    explainer = WoodelfExplainer(as_scikit_learn([model[number].tree_ for number in range(n_trees)], X))
+    forest = as_scikit_learn([model[number].tree_ for number in range(n_trees)], X)
     frame = pd.DataFrame(X).add_prefix("x")
-    explainer.shap_values(frame[:1], tree_limit=0, verbose=False)  # reads the trees
+    explainer = WoodelfExplainer(load_decision_tree_ensemble_model(forest, list(frame)))
     start = time.perf_counter()
     explainer.shap_values(frame, verbose=False)
     return (time.perf_counter() - start) * sizes[-1] / sizes[n_trees - 1]
