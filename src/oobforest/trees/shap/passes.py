@@ -125,8 +125,9 @@ def weigh_edge(zero: Lanes, block: Block, level: int, side: int) -> None:
     for point in range(0, block.n_points, len(zero)):
         t = load_like(zero, block.points, point)
         above, below = share * (1.0 - t) + t, share_here * (1.0 - t) + t
-        store(earnings, point, share_there / (above * below))
-        store(costs, point, 1.0 / (above * (1.0 - t)))
+        inverse = 1.0 / (above * below * (1.0 - t))
+        store(earnings, point, share_there * (1.0 - t) * inverse)
+        store(costs, point, below * inverse)
 
 
 @inline

@@ -28,6 +28,7 @@ class Survey(Struct):
     highest: Floats
     centres: Floats = np.empty(0)
     scales: Floats = np.empty(0)
+    inverse_scales: Floats = np.empty(0)
     # If every leaf adds up to 1, the others' SHAP values imply one channel's, and walks leave it out.
     implied: int = -1
 
@@ -67,7 +68,8 @@ def _make_survey(trees: Trees) -> Survey:
     centres = np.clip(survey.means[0], survey.lowest, survey.highest)
     survey.centres = np.where(survey.counts == len(leaf_weights), centres, 0.0)
     spans = np.maximum(survey.highest - survey.centres, survey.centres - survey.lowest)
-    survey.scales = np.where(spans > 0, spans, 1.0)
+    survey.scales = np.maximum(spans, np.finfo(float).tiny)
+    survey.inverse_scales = 1 / survey.scales
 
     survey.rule_sizes = count_points(survey.path_columns)
     survey.n_points = int(survey.rule_sizes.max())

@@ -22,8 +22,9 @@ from oobforest.trees.traversal.predict import Rows
 from oobforest.trees.traversal.tiles import Tile, row_length
 from oobforest.trees.traversal.walk import ALL_ROWS, OOBMask
 
-_BLOCK = 256  # rows; they share the cost of finding the way through a tree
-_MASKED_TILE = 8 * _BLOCK  # a tree judges a third of the rows, and the last of its blocks is part empty
+# The rows of a block share the cost of finding the way through a tree. With few points, more fit the cache.
+_BLOCK, _LARGE_BLOCK, _FEW_POINTS = 256, 512, 5
+_BLOCKS_PER_MASKED_TILE = 8  # a tree judges a third of the rows, and its last block is part empty
 _CELLS_PER_TILE = 2**21
 # In visits of a row to a node.
 _WORTH_A_THREAD = 2**20
@@ -69,16 +70,16 @@ def find_shap_values(
     visits, narrow = n_rows * len(trees.nodes), n_rows <= NARROW
     most_threads = min(visits // _WORTH_A_THREAD, -(-n_rows // WIDE))
     threads = min(count_threads(n_jobs), most_threads) if most_threads > 1 else 1
-    capacity = NARROW if narrow else _tile_rows(trees, n_players, n_rows, threads, mask)
+    size = _LARGE_BLOCK if survey.n_points <= _FEW_POINTS else _BLOCK
+    most_rows = size * _BLOCKS_PER_MASKED_TILE if len(mask.bits) else size
+    capacity = NARROW if narrow else _tile_rows(trees, n_players, n_rows, threads, most_rows)
     kind, explain_tile = _arithmetic(trees, survey, narrow)
 
     kept = _narrow_blocks.pop(trees, None) if narrow else None
     if kept is not None and len(kept.latest) == n_players:
         blocks = [kept]
     else:
-        blocks = [
-            kind.empty(trees, survey, n_players, capacity, min(capacity, _BLOCK)) for _ in range(threads)
-        ]
+        blocks = [kind.empty(trees, survey, n_players, capacity, min(capacity, size)) for _ in range(threads)]
     unused = iter(blocks)
 
     def run(stretch: range, scratch: tuple[Tile, Block]) -> int:
@@ -116,9 +117,9 @@ def _arithmetic(trees: Trees, survey: Survey, narrow: bool) -> tuple[type[Block]
     return Block, tiles.narrow_doubles if narrow else tiles.wide_doubles
 
 
-def _tile_rows(trees: Trees, n_players: int, n_rows: int, threads: int, mask: OOBMask) -> int:
+def _tile_rows(trees: Trees, n_players: int, n_rows: int, threads: int, most: int) -> int:
     """Tiles of equal size, and as many for each thread."""
     cells = row_length(trees.layout) + n_players * trees.width
-    most = min(_MASKED_TILE if len(mask.bits) else _BLOCK, max(_CELLS_PER_TILE // cells, WIDE))
+    most = min(most, max(_CELLS_PER_TILE // cells, WIDE))
     n_tiles = -(-n_rows // (most * threads)) * threads
     return -(-n_rows // (n_tiles * WIDE)) * WIDE

@@ -128,7 +128,8 @@ def _credit_channel(
 ) -> None:
     if channel == survey.implied:
         return
-    leaves, last = (left / survey.scales[channel], right / survey.scales[channel]), block.last_sum[channel]
+    factor, last = survey.inverse_scales[channel], block.last_sum[channel]
+    leaves = left * factor, right * factor
     credits = credits_of(zero, survey, block, block.path[level].player, channel)
     if last >= block.path[level].first_sum:
         credit_leaves(zero, block, level, leaves, credits, block.sheets[block.sums[last].sheet :], True)
