@@ -22,6 +22,7 @@ from sklearn.pipeline import make_pipeline, make_union
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 
 from oobforest import (
+    AutoForestClassifier,
     BaggingRegressor,
     DecisionTreeClassifier,
     RandomForestClassifier,
@@ -171,6 +172,14 @@ def test_a_calibrated_models_values_add_up_to_its_probabilities(method, k):
         np.testing.assert_allclose(slopes, np.broadcast_to(slopes[:, :1], slopes.shape), rtol=1e-6)
     else:
         assert np.corrcoef(result.values.ravel(), raw.values.ravel())[0, 1] > 0.8
+
+
+def test_a_self_tuning_forest_whose_votes_stray_outside_0_and_1():
+    X, y = (part[:600] for part in samples.real("credit"))
+    model = AutoForestClassifier(random_state=0).fit(X, y)
+    assert_close(totals(explain(model, X)), model.predict_proba(X))
+    result = explain(model)
+    assert_close(totals(result), model.oob_.probabilities)
 
 
 def test_reasons_are_the_largest_values_with_their_cells(mixed):

@@ -19,14 +19,14 @@ def through_calibration(
     probability depends on all the votes: they are moved one at a time, forwards and backwards.
     """
     steps, width = values.sum(axis=1), base.shape[1]
-    end = calibrated(np.clip(base + steps, 0, 1))
+    end = calibrated(base + steps)
     steps = np.where(abs(steps) < _LEAST_STEP, _LEAST_STEP, steps)
     orders = [range(width), range(width - 1, -1, -1)] if width > 1 else [range(1)]
     mapped = np.zeros((*values.shape[:2], end.shape[1]))
     for order in orders:
         votes, before = base.copy(), calibrated(base)
         for channel in order:
-            votes[:, channel] = np.maximum(votes[:, channel] + steps[:, channel], 0)
+            votes[:, channel] += steps[:, channel]
             after = calibrated(votes)
             slopes = (after - before) / (steps[:, channel, None] * len(orders))
             mapped += values[:, :, channel, None] * slopes[:, None, :]
