@@ -52,6 +52,13 @@ def test_a_strong_predictor_is_no_leak(classes):
     assert "leak" not in findings(X, y > 0 if classes else y)
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_nor_in_a_small_table(seed):
+    X = np.random.default_rng(seed).normal(size=(60, 4))
+    assert "leak" not in findings(X[:, :3], 4 * X[:, 0] + X[:, 3])
+    assert findings(X[:, :3], 4 * X[:, 0])["leak"].serious
+
+
 def test_a_lag_is_no_leak_but_a_copy_in_the_same_series_is():
     X, y = prices()
     shuffled = np.random.default_rng(0).permutation(500)

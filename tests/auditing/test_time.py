@@ -37,6 +37,19 @@ def test_a_sorted_file_is_no_series(key):
     assert serious(X.iloc[rows], y[rows]) == []
 
 
+def test_a_file_that_is_roughly_sorted_in_pieces_is_no_series():
+    X, y = table()
+    piece = np.arange(600) // 20
+    y = y + piece / 3
+    rows = np.lexsort([y + 0.3 * np.random.default_rng(1).normal(size=600), piece])
+    assert serious(X.iloc[rows], y[rows]) == []
+
+
+def test_a_target_that_only_rises_is_a_series_if_the_features_move():
+    X, y, _ = samples.series(0, 500)
+    assert serious(X, np.cumsum(np.abs(y))) == ["time"]
+
+
 def test_drift_along_the_file_is_mentioned_mildly():
     X, y = table(1500, 0.3)
     found = findings(X, np.where(np.arange(1500) < 1100, y, -y))["time"]

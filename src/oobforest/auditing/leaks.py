@@ -69,6 +69,8 @@ def _suspects(context: AuditContext) -> dict[int, str]:
     rows = np.random.default_rng(0).permutation(context.refits.sample())
     task, y = context.task, context.training.y[rows]
     target, reasons, left = ranked(task.series(y)), {}, {}
+    # Even an exact copy steps from each value of the target to the next, which counts in a small table.
+    floor = np.mean(np.diff(np.sort(target, axis=0), axis=0) ** 2)
     strata = task.strata(y) if LABELS in task.offers else None
     for column in _columns(context):
         values = context.column(column)[rows]
@@ -76,7 +78,7 @@ def _suspects(context: AuditContext) -> dict[int, str]:
         left[column] = np.mean(steps**2) / 2 if len(steps) >= _FEWEST_ROWS / 2 else 1.0
         if strata is not None and (marker := _one_class_only(values, strata)):
             reasons[column] = f"{marker[0]} only where the target is {task.stratum_names[marker[1]]!r}"
-        elif context.kind(column) != DATE and _is_copy(context, values, y, steps, left[column]):
+        elif context.kind(column) != DATE and _is_copy(context, values, y, steps, left[column] - floor):
             reasons[column] = _GIVES_AWAY
     # A column made from a leak would stand in for it when it is dropped.
     least = min((left[column] for column in reasons), default=1.0)
@@ -127,7 +129,6 @@ def _steps_along(context: AuditContext, values: Array, rows: Array, target: Arra
 
 
 def _is_copy(context: AuditContext, values: Array, y: Array, steps: Array, left: float) -> bool:
-    left -= 3 / len(values)  # even an exact copy steps from each target to the next
     if left > _RELABELLED or (left > _EXACT and len(np.unique(values)) > context.task.channels + 1):
         return False
     return not (_holds_other_targets(values, y[:, 0]) or _known_before(context, steps))

@@ -12,7 +12,7 @@ _LAG = 4  # far enough for a series to move, and too near for the key of a sorte
 _NEARER = 0.75  # the squared step to the next row, as a share of the step to a row `_LAG` on
 _ERRORS = 3.5
 _IN_RUNS = 0.1  # a column that changes in fewer rows than this may be what the file is sorted by
-_ONE_WAY = 0.7  # so may one whose rises outnumber its falls by this share of both, or the reverse
+_ONE_WAY = 0.45  # so may one whose rises outnumber its falls by this share of both, or the reverse
 _FEWEST_PAIRS = 30
 _FEWEST_MOMENTS = 10
 
@@ -53,9 +53,10 @@ def movement(context: AuditContext, times: Array) -> Movement:
     moves = wanders & beyond_chance & (near.mean(axis=0) < _NEARER * far.mean(axis=0))
     of_target, of_features = np.split(moves, [target.shape[1]])
     features_move = bool(of_features.sum() >= 2)
-    # A class that lasts for a while and keeps coming back is a state of the series, and not a sort key.
-    returns = in_runs[: target.shape[1]] & (changes[: target.shape[1]] * len(rows) >= _FEWEST_MOMENTS)
-    return Movement(bool(of_target.any() or (features_move and returns.any())), features_move)
+    # Where the features move, a target that trends, or a class that keeps coming back, is not a sort key.
+    returns = in_runs & (changes * len(rows) >= _FEWEST_MOMENTS)
+    follows = (returns | ~(in_runs | wanders))[: target.shape[1]].any()
+    return Movement(bool(of_target.any() or (features_move and follows)), features_move)
 
 
 def is_clock(values: Array) -> bool:
