@@ -4,6 +4,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from oobforest.selection.selector import OOBSelector as OOBSelector
     from oobforest.auditing.audit import audit as audit
     from oobforest.decisions.calibration import calibrate as calibrate
     from oobforest.decisions.thresholds import choose_threshold as choose_threshold
@@ -56,6 +57,7 @@ _NAMES = {
     "estimators.trees": ["DecisionTreeClassifier", "DecisionTreeRegressor"],
     "reporting.report": ["report"],
     "sampling.samplers": ["Balanced", "Blocks", "Bootstrap", "Fixed", "Subsample"],
+    "selection.selector": ["OOBSelector"],
 }
 _HOMES = {name: module for module, names in _NAMES.items() for name in names}
 __all__ = sorted(_HOMES)
