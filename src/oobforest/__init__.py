@@ -4,7 +4,6 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from oobforest.selection.selector import OOBSelector as OOBSelector
     from oobforest.auditing.audit import audit as audit
     from oobforest.decisions.calibration import calibrate as calibrate
     from oobforest.decisions.thresholds import choose_threshold as choose_threshold
@@ -31,6 +30,7 @@ if TYPE_CHECKING:
     from oobforest.sampling.samplers import Fixed as Fixed
     from oobforest.sampling.samplers import Subsample as Subsample
     from oobforest.selection.search import OOBSearch as OOBSearch
+    from oobforest.selection.selector import OOBSelector as OOBSelector
 
 __version__ = "0.1.0"
 

@@ -59,7 +59,9 @@ def test_onnx(case):
 
 
 def test_shap_values_add_up(case):
-    model, X, expected = case
+    # shap may round a threshold to float32, so one that stands for a decimal is exact for that decimal alone.
+    model, X = case[0], case[1].round({"x": 12})
+    expected = model.predict_proba(X) if hasattr(model, "classes_") else model.predict(X).reshape(len(X), -1)
     exported = model.to_shap()
     explainer = shap.TreeExplainer(exported)
     values = exported.collapse(explainer.shap_values(exported.encode(X)))

@@ -31,6 +31,7 @@ def shap_values(case, whole, scale):
         total = (result.values.sum(axis=1) + result.base).reshape(whole.shape)
         expected = case.model.oob_.estimates if X is None else whole
         np.testing.assert_allclose(total, expected, rtol=0, atol=1e-6 * scale)
+        assert len(result.reasons()) == len(expected)
 
 
 def dependence(case, whole, scale):

@@ -1,6 +1,7 @@
 """From a file and the roles of its columns to features and a target."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -37,6 +38,7 @@ class Study:
     habits: dict[str, Any]  # of the file, for reading later ones
     aside: pl.DataFrame  # the columns that look like identifiers
     spellings: dict[str, Spelling]
+    source: str  # the file's name, without its folder
 
     @property
     def target(self) -> Any:
@@ -113,6 +115,7 @@ def prepare(options: FileOptions, roles: Roles) -> Study:
         reading.habits,
         pl.DataFrame([_declared(frame[finding.columns[0]]) for finding in findings]),
         reading.spellings,
+        Path(options.name).name,
     )
 
 

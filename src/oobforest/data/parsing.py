@@ -8,8 +8,15 @@ import polars as pl
 
 from oobforest.compiled.buffers import Array
 from oobforest.data.cells import choose_century, looks_dated, read_dates, read_numbers, without_gaps
-from oobforest.data.spelling import DATE, GAPS_AMONG_NUMBERS, NUMERIC, STYLES, Spelling
-from oobforest.data.text import FEW_CODES, is_mostly_readable
+from oobforest.data.spelling import (
+    DATE,
+    FEW_CODES,
+    GAPS_AMONG_NUMBERS,
+    NUMERIC,
+    STYLES,
+    Spelling,
+    is_mostly_readable,
+)
 
 _SHOWS_STYLE = {NUMERIC: "[.,]", DATE: r"^\d\d?[/-]\d\d?[/-]"}
 _FIRST_CELLS = 100  # the wrong style is slow to read, and a few cells mostly rule it out

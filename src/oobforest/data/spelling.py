@@ -15,6 +15,10 @@ GAPS_AMONG_NUMBERS = GAPS | {"none", "--", "–", "—", "."}
 TRUTHS = {"true": 1.0, "false": 0.0}
 MONTH_NAMES = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
 
+FEW_CODES = 10  # so few different numbers may as well be levels
+_FEW_WORDS = 3  # such as "unknown" and "refused", however many rows hold them
+_STRAY_SHARE = 0.1
+
 
 class Spelling(NamedTuple):
     """How one column was written in training. A model file holds it as a tuple, so new fields go last."""
@@ -23,3 +27,9 @@ class Spelling(NamedTuple):
     first_year: int = 1970  # of the hundred that a two-digit year may mean
     percent: float | None = None  # what 1% is as a number, if the column held percentages
     strays: tuple[str, ...] = ()  # words that were read as missing
+
+
+def is_mostly_readable(rows: int, stray_rows: int, words: int, readable: int) -> bool:
+    """`words` and `readable` count distinct values."""
+    allowed = max(_STRAY_SHARE * rows, min(2, rows / 3))
+    return readable > 0 and (stray_rows <= allowed or (words <= _FEW_WORDS and readable > FEW_CODES))

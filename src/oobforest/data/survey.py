@@ -11,8 +11,17 @@ from oobforest.data import limits
 from oobforest.data.columns import Column
 from oobforest.data.errors import listing
 from oobforest.data.levels import sort_levels
-from oobforest.data.spelling import CATEGORY, DATE, HOLDS, NUMERIC, POINT, Spelling
-from oobforest.data.text import FEW_CODES, is_mostly_readable, type_text
+from oobforest.data.spelling import (
+    CATEGORY,
+    DATE,
+    FEW_CODES,
+    HOLDS,
+    NUMERIC,
+    POINT,
+    Spelling,
+    is_mostly_readable,
+)
+from oobforest.data.text import type_text
 from oobforest.data.values import as_text, is_date
 
 if TYPE_CHECKING:

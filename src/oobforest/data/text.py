@@ -5,14 +5,10 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from oobforest.compiled.buffers import Array
-from oobforest.data.spelling import GAPS_AMONG_NUMBERS, MONTH_NAMES
+from oobforest.data.spelling import GAPS_AMONG_NUMBERS, MONTH_NAMES, is_mostly_readable
 
 if TYPE_CHECKING:
     from oobforest.data.parsing import Parsed
-
-FEW_CODES = 10  # so few different numbers may as well be levels
-_FEW_WORDS = 3  # such as "unknown" and "refused", however many rows hold them
-_STRAY_SHARE = 0.1
 
 # Everything that can be read as a number or a date matches this.
 _MAY_BE_READ = re.compile(
@@ -20,12 +16,6 @@ _MAY_BE_READ = re.compile(
     rf"|(?=\D*\d)(?:[-+−\d\s.,:/()'\u2019$€£¥₹%]++|(?<=[\d.])[etz]|utc|[ap]m|(?:{MONTH_NAMES})[a-z]*+)++",
     re.IGNORECASE,
 )
-
-
-def is_mostly_readable(rows: int, stray_rows: int, words: int, readable: int) -> bool:
-    """`words` and `readable` count distinct values."""
-    allowed = max(_STRAY_SHARE * rows, min(2, rows / 3))
-    return readable > 0 and (stray_rows <= allowed or (words <= _FEW_WORDS and readable > FEW_CODES))
 
 
 def is_ordinary(values: Sequence[str], counts: Array) -> bool:

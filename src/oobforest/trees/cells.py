@@ -62,7 +62,7 @@ def _count_rows(nodes: Nodes, leaf_rows: Ints, sizes: Ints) -> None:
     leaf = len(leaf_rows) - 1
     for node in range(len(nodes) - 1, -1, -1):
         is_split, left = nodes[node].left > 0, node + nodes[node].left
-        sizes[node] = pick(is_split, sizes[left] + sizes[left + is_split], leaf_rows[leaf])
+        sizes[node] = pick(is_split, sizes[left] + sizes[left + is_split], leaf_rows[max(leaf, 0)])
         leaf -= not is_split
 
 
