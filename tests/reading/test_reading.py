@@ -185,3 +185,8 @@ def test_mixed_codes_become_categories_aloud(tmp_path):
     study = read(tmp_path, "children,price\n" + "0,1\n1,2\n2,3\n3+,4\n" * 5)
     assert study.X["children"].dtype == pl.Categorical
     assert "Read 'children' as categories" in study.notes[1]
+
+
+def test_a_long_column_of_measurements_is_read_exactly(tmp_path):
+    table = pl.DataFrame({"x": np.tile(RNG.normal(size=1500), 2), "price": RNG.normal(size=3000)})
+    assert read(tmp_path, table.write_csv()).X["x"].equals(table["x"])

@@ -10,16 +10,28 @@ from oobforest.data.spelling import DATE, HOLDS, NUMERIC, POINT, STYLES
 from oobforest.reading.headers import LINE
 from oobforest.reading.options import FileOptions
 
+_FIRST_CELLS = 2000
 _OPTIONS = {NUMERIC: "--decimal point or --decimal comma", DATE: "--dates dmy or --dates mdy"}
 _DOUBTS = {NUMERIC: "a decimal point or a decimal comma", DATE: "the day or the month first"}
+
+
+def _are_measurements(text: pl.Series) -> bool:
+    """Plain numbers that seldom repeat have nothing to tidy, and finding the distinct ones saves nothing."""
+    first = text.head(_FIRST_CELLS)
+    if 2 * first.n_unique() < _FIRST_CELLS:
+        return False
+    numbers = text.cast(pl.Float64, strict=False)
+    return not numbers.has_nulls() and not numbers.is_nan().any()
 
 
 class TextColumn:
     """All work is done on its distinct cells, which are in the order of the file."""
 
     def __init__(self, text: pl.Series, gaps: Collection[str]) -> None:
-        self.text, self.distinct = text, text.unique(maintain_order=True)
-        self.cells = cells_of(self.distinct, gaps)
+        self.text = self.distinct = self.cells = text
+        if gaps or not _are_measurements(text):
+            self.distinct = text.unique(maintain_order=True)
+            self.cells = cells_of(self.distinct, gaps)
 
     def typed(self) -> Parsed | None:
         return type_cells(self.cells, lambda chosen: int(self.rows_with(chosen).sum()))
@@ -96,7 +108,7 @@ def stray_error(batch: pl.DataFrame, column: TextColumn, parsed: Parsed, advice:
     line, cell, more = batch[LINE].filter(is_stray)[0], column.text.filter(is_stray)[0], is_stray.sum() - 1
     return ValueError(
         f"Column {column.text.name!r} holds {HOLDS[parsed.kind]}, but row {line} has {cell[:60]!r}"
-        + (f", and {more:,} more rows cannot be read" if more else "")
+        + (f", and {more:,} more row{'s' * (more > 1)} cannot be read" if more else "")
         + f". Mend the cell, or pass --missing with that text if it means a gap{advice}."
     )
 
