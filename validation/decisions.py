@@ -58,6 +58,22 @@ def coverage():
     )
 
 
+def coverage_by_class():
+    print_header(
+        "table", "worst class, plain", "worst class, per_class", "set size, plain", "set size, per_class"
+    )
+    for name in ("credit", "lending_club", "penguins", "sonar"):
+        (X, y), figures = table(name), []
+        for seed in range(40 if len(y) < 1000 else 8):
+            X_train, y_train, new_X, new_y = split(X, y, seed)
+            model = forest_for(name, random_state=seed).fit(X_train, y_train)
+            truth = new_y[:, None] == model.classes_
+            both = (model.predict_set(new_X, per_class=per_class) for per_class in (False, True))
+            figures.append([[*(sets & truth).sum(0) / truth.sum(0), sets.sum(1).mean()] for sets in both])
+        means = np.mean(figures, axis=0)
+        print_row(name, *means[:, :-1].min(axis=1).tolist(), *means[:, -1].tolist())
+
+
 def growing_noise():
     (new_X, new_y), figures = samples.growing_noise(999, 9000), []
     for seed in range(20):
@@ -101,5 +117,6 @@ def calibration():
 
 def main():
     coverage()
+    coverage_by_class()
     growing_noise()
     calibration()

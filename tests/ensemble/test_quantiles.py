@@ -10,16 +10,17 @@ from sklearn.linear_model import LinearRegression
 from sklearn.metrics import mean_pinball_loss
 
 from oobforest import (
+    AutoForestRegressor,
     BaggingRegressor,
     ExtraTreesRegressor,
     RandomForestClassifier,
     RandomForestRegressor,
     Subsample,
     load,
+    pinball,
 )
 from oobforest.ensemble.quantiles import distribution, learning, neighbours
 from oobforest.estimators.base import fitted_of
-from oobforest.metrics.quantiles import pinball
 from tests import samples
 
 LEVELS = np.array([0.05, 0.25, 0.5, 0.75, 0.95])
@@ -76,7 +77,9 @@ def test_a_cell_keeps_weighted_quantiles_of_its_drawn_rows(most_rows, parameters
     model = RandomForestRegressor(6, random_state=0, **parameters)
     training = model.fit(X, y, weights).oob_.training
     forest, bags, leaves = fitted_of(model).ensemble, training.bags.draw(range(6)), model.apply(X).T
-    ((cells, _),) = neighbours.sample_forest(forest, training, [most_rows], np.empty(0, int), 0)
+    ((cells, _),) = neighbours.sample_forest(
+        forest, training, [most_rows], np.empty(0, int), np.empty((6, 0))
+    )
     found, per_cell = (
         cells.neighbours(forest.trees, np.ascontiguousarray(leaves, np.int32)),
         cells.samples.shape[1],
@@ -127,9 +130,10 @@ def test_nothing_is_learnt_until_it_is_asked_for(monkeypatch):
 def test_threads_batches_and_sparse_input_change_nothing(monkeypatch):
     X, y = draw("skewed", 400, 0)
     X[X < 0.3] = 0
+    table = sparse.csr_matrix(X)
 
     def answers(X, n_jobs):
-        model = RandomForestRegressor(30, random_state=0, n_jobs=n_jobs).fit(X, y)
+        model = RandomForestRegressor(30, random_state=0, n_jobs=n_jobs).fit(table, y)
         assert model.oob_.conformal.cells is not None
         return model.predict_quantiles(X, LEVELS), model.oob_.quantiles(LEVELS)
 
@@ -137,7 +141,7 @@ def test_threads_batches_and_sparse_input_change_nothing(monkeypatch):
     for module in (distribution, learning):
         monkeypatch.setattr(module, "_WALKS_AT_ONCE", 1000)
     monkeypatch.setattr(neighbours, "_LEAVES_AT_ONCE", 1)
-    np.testing.assert_allclose(answers(sparse.csr_matrix(X), 2), expected)
+    np.testing.assert_allclose(answers(table, 2), expected)
 
 
 def test_out_of_bag_quantiles_do_not_see_the_rows_own_target():
@@ -168,6 +172,22 @@ def test_bagging_has_skewed_quantiles():
     np.testing.assert_allclose(
         (model.predict_quantiles(X, LEVELS) - 9 * X[:, :1]).mean(axis=0), stats.expon.ppf(LEVELS), atol=0.15
     )
+
+
+def test_a_self_tuning_forest_has_equal_tails_and_keeps_no_cells(tmp_path):
+    (X, y), (new_X, new_y) = draw("skewed", 1500, 0), draw("skewed", 4000, 1)
+    AutoForestRegressor(random_state=0).fit(X, y).save(tmp_path / "model")
+    model = load(tmp_path / "model")
+    low, high = model.predict_interval(new_X).T
+    assert [np.mean(new_y < low), np.mean(new_y > high)] == pytest.approx([0.05, 0.05], abs=0.015)
+    assert model.oob_.conformal.cells is None
+
+
+def test_both_tails_hold_for_new_groups():
+    (X, y, groups), (new_X, new_y, _) = samples.grouped(0, 500, 4), samples.grouped(1, 4000, 1)
+    model = RandomForestRegressor(random_state=0).fit(X, np.exp(y / 2), groups=groups)
+    low, high = 2 * np.log(model.predict_interval(new_X).T + 1e-9)
+    assert [np.mean(new_y < low), np.mean(new_y > high)] == pytest.approx([0.05, 0.05], abs=0.015)
 
 
 def test_a_target_that_piles_up_at_its_ends_stays_between_them():
@@ -207,9 +227,11 @@ def test_wrong_levels_are_refused(quantiles):
 
 def test_models_without_quantiles_say_why():
     X, y = samples.linear(60)
+    mixed = ExtraTreesRegressor(5, warm_start=True).fit(X, y).set_params(n_estimators=8).fit(X + 9, y)
     picked = RandomForestRegressor(5).fit(X, y)
     picked.estimators_ = picked.estimators_[:2]
     for message, ask in {
+        "without warm_start": lambda: mixed.predict_quantiles(X, 0.5),
         "one output": lambda: ExtraTreesRegressor(5).fit(X, X[:, :2]).predict_quantiles(X, 0.5),
         "need a regressor": lambda: RandomForestClassifier(5).fit(X, y > 0).oob_.quantiles(0.5),
         "estimators_ were changed": lambda: picked.predict_quantiles(X, 0.5),

@@ -139,6 +139,24 @@ def test_wrong_arrays_under_a_right_checksum_never_reach_a_kernel(saved, data):
     assert outcome in (True, (200,))
 
 
+@pytest.mark.parametrize("change", [lambda a: a[:-1], lambda a: a.ravel()[:1], lambda a: a + 60_000])
+def test_wrong_tables_of_quantiles_never_reach_a_kernel(tmp_path, change):
+    X, y = samples.growing_noise(0, 400)
+    oobforest.ExtraTreesRegressor(5).fit(X, y).save(tmp_path / "cells")
+    RandomForestRegressor(20, max_depth=1, random_state=0).fit(X, y).save(tmp_path / "bins")
+    refused = 0
+    for path in (tmp_path / "cells", tmp_path / "bins"):
+        with modelfile.read_model(path) as (header, arrays):
+            tables = [name for name, array in arrays.items() if array.ndim > 1]
+        for name in tables:
+            modelfile.write_model(tmp_path / "forged", header, arrays | {name: change(arrays[name])})
+            try:
+                assert load(tmp_path / "forged").predict_quantiles(X, [0, 1]).shape == (400, 2)
+            except ValueError as error:
+                refused += "damaged" in str(error)
+    assert refused
+
+
 def test_a_newer_format_asks_for_an_upgrade(tmp_path):
     modelfile.write_model(tmp_path / "model", {"version": 99}, {})
     with pytest.raises(ValueError, match=r"version 99.*Upgrade"):

@@ -51,6 +51,10 @@ class Fitted:
         """Raises a ValueError that says why, if the model cannot predict quantiles."""
         require_quantiles(self.ensemble.task)
         if self.oob is None and self.leaf_targets is not None:
+            if self.leaf_targets.value is None:
+                raise ValueError(
+                    "Quantiles need trees that were grown on the same rows. Fit without warm_start."
+                )
             return self.leaf_targets.value
         oob = self.require_oob()
         if isinstance(oob.conformal, Distribution):

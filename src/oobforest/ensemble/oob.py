@@ -19,7 +19,7 @@ from oobforest.ensemble.conformal import ConformalSets
 from oobforest.ensemble.curve import Curve, small_jury_bias, trace
 from oobforest.ensemble.jury import Jury, find_jury
 from oobforest.ensemble.plots import PLOTS
-from oobforest.ensemble.quantiles.distribution import require_quantiles
+from oobforest.ensemble.quantiles.distribution import check_room, require_quantiles
 from oobforest.ensemble.quantiles.learning import OutOfBagDistribution
 from oobforest.ensemble.summary import RowsNotKept, Summary
 from oobforest.ensemble.training import TrainingSet, hash_cases
@@ -102,6 +102,7 @@ class OutOfBag(Result):
     def quantiles(self, quantiles: Any) -> Array:
         """Rows by quantiles: what `predict_quantiles` would say from each row's jury, or NaN."""
         levels = read_quantiles(quantiles)
+        check_room(len(self.jury_size), levels)
         found = np.full((len(self.jury_size), len(levels)), np.nan)
         found[self.covered] = self.distribution.quantiles(levels)
         return found
@@ -122,6 +123,8 @@ class OutOfBag(Result):
             raise ValueError(
                 f"vote must be 'soft' or, for a classifier with one output, 'hard'; not {vote!r}."
             )
+        if vote == "hard" and self.training.sampling.repeats > 1:
+            raise ValueError("These trees are terms of a sum, so none names a class alone. Use vote='soft'.")
         found = as_pinball(metric) or find_metric(metric, task)
         if self._training is None and found is find_metric(None, task) and vote == "soft":
             return self.summary.score
@@ -339,9 +342,7 @@ class OutOfBag(Result):
         return self._summary
 
     def samples(self) -> list[Array]:
-        bags = self.training.bags
-        counts = (bags.draw(range(member, member + 1))[0] for member in range(len(self.ensemble)))
-        return [np.repeat(np.arange(bags.n_rows), np.maximum(bag, 0)) for bag in counts]
+        return [self.training.bags.positions(member) for member in range(len(self.ensemble))]
 
     def require_one_output(self, what: str) -> None:
         if self.task.outputs > 1:

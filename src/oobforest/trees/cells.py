@@ -19,6 +19,10 @@ Codes: TypeAlias = Annotated[Array, np.dtype(np.uint16)]  # positions in an asce
 _GOLDEN_RATIO = 0.6180339887498949  # its multiples spread most evenly between 0 and 1
 
 
+class EmptyCell(ValueError):
+    pass
+
+
 class Drawn(Struct):
     """Some trees' training rows, in ascending order of the target."""
 
@@ -111,8 +115,10 @@ def _sample(drawn: Drawn, cells: Ints, first_tree: int, totals: Floats, seen: Fl
 
 def sample_cells(drawn: Drawn, cells: Array, n_cells: int, per_cell: int, first_tree: int) -> Array:
     """Cells by samples: evenly spaced weighted quantiles of the codes, at other levels in each tree."""
-    out = np.zeros((n_cells, per_cell + 1), np.uint16)
-    _sample(drawn, cells, first_tree, np.zeros(n_cells), np.zeros(n_cells), out)
+    out, totals = np.zeros((n_cells, per_cell + 1), np.uint16), np.zeros(n_cells)
+    _sample(drawn, cells, first_tree, totals, np.zeros(n_cells), out)
+    if not totals.all():
+        raise EmptyCell("These trees were grown on other rows.")
     return np.ascontiguousarray(out[:, :-1])
 
 

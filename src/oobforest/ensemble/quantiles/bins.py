@@ -46,8 +46,10 @@ class Bins:
         return Bins(self.centres, self.tables[-1:].copy())
 
     def place(self, predictions: Array, folds: Array | int) -> Placed:
+        """Rows of a fold that had no part in the tables get the last table."""
         n_bins = len(self.centres)
         if self.tables.shape[1:] != (n_bins, N_LEVELS) or len(self.tables) == 0:
             raise ValueError("The model is damaged: a table of quantiles has the wrong shape.")
         places = np.fmin(np.interp(predictions, self.centres, np.arange(n_bins)), n_bins - 1)
-        return Placed(table=self.tables, places=np.maximum(places, 0) + folds * n_bins)
+        firsts = np.minimum(folds, len(self.tables) - 1) * n_bins
+        return Placed(table=self.tables, places=firsts + np.maximum(places, 0))

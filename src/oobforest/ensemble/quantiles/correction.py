@@ -42,6 +42,7 @@ class Correction:
         shares = (wanted * (n + 1) - 0.5) / n  # a new row falls below the kth of n with chance k / (n + 1)
         least, most = np.interp(shares, _SHARES, self.reached), np.interp(shares, _SHARES, self.left)
         low, high = np.minimum(np.maximum(wanted, least), most), np.maximum(np.minimum(wanted, most), least)
-        # Beyond the most extreme row the tail is taken to be exponential, until its chance has halved.
-        beyond = -np.log(np.clip(np.minimum(wanted, 1 - wanted) * (n + 1), 0.5, 1))
+        # Beyond the most extreme row the tail is taken to be exponential, down to a chance of half a row.
+        tails = np.maximum(np.minimum(wanted, 1 - wanted), 0.5 / (self.n_rows + 1))
+        beyond = -np.log(np.minimum(tails * (n + 1), 1))
         return np.where(wanted < 0.5, low - beyond, high + beyond)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from oobforest.compiled.buffers import Array
+from oobforest.data.errors import InfiniteCell
 from oobforest.data.limits import check_memory
 from oobforest.data.tables import count_rows
 from oobforest.ensemble.conformal import check_enough_rows
@@ -19,9 +20,13 @@ from oobforest.ensemble.quantiles.support import Support
 from oobforest.ensemble.training import TrainingSet
 from oobforest.runtime.threads import count_threads, in_order, slices
 from oobforest.tasks.base import NUMBERS, Task
+from oobforest.trees.cells import EmptyCell
+from oobforest.trees.nodes import Trees
+from oobforest.trees.traversal.predict import leaves_reached
 
 _WALKS_AT_ONCE = 2**19
-_CELL_ROWS_UNCHECKED = 20  # where no out-of-bag rows can choose the size
+_BYTES_PER_ANSWER = 24  # three copies
+_CELL_ROWS_UNCHECKED = 10  # where no out-of-bag rows can choose the size
 
 
 def require_quantiles(task: Task) -> None:
@@ -29,6 +34,11 @@ def require_quantiles(task: Task) -> None:
         raise ValueError(f"Quantiles need a regressor, and this is a model for {task.name}.")
     if task.outputs > 1:
         raise ValueError("Quantiles need a model with one output. Fit a model for each.")
+
+
+def check_room(n_rows: int, levels: Array) -> None:
+    size = _BYTES_PER_ANSWER * n_rows * len(levels)
+    check_memory(size, f"{len(levels):,} quantiles of {n_rows:,} rows", "Ask for fewer at a time.")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -50,8 +60,13 @@ class Distribution:
             raise ValueError("a part of a distribution is missing")
 
     @classmethod
-    def in_bag(cls, forest: Forest, training: TrainingSet) -> "Distribution":
-        ((cells, _),) = sample_forest(forest, training, [_CELL_ROWS_UNCHECKED], np.empty(0, np.intp), 0)
+    def in_bag(cls, forest: Forest, training: TrainingSet) -> "Distribution | None":
+        """None if a warm start left trees with cells that these rows do not reach."""
+        nobody = np.empty((len(forest), 0), np.intp)
+        try:
+            ((cells, _),) = sample_forest(forest, training, [_CELL_ROWS_UNCHECKED], nobody[0], nobody)
+        except EmptyCell:
+            return None
         support = Support.of(training.y[training.bags.present, 0], None)
         return cls(support=support, weights=np.array([1.0, 0, 0]), cells=cells.without_unused_values())
 
@@ -75,24 +90,25 @@ class Distribution:
     def quantiles(self, ensemble: Any, rows: Any, levels: Array) -> Array:
         """Rows by levels."""
         n_rows = count_rows(rows)
-        check_memory(
-            24.0 * n_rows * len(levels), f"{len(levels):,} quantiles of {n_rows:,} rows", "Ask for fewer."
-        )
-        votes = ensemble.poll(rows, centre=self.centre)
-        predictions = ensemble.estimates(votes)[:, 0]
-        spreads = np.zeros(n_rows) if self.centre is None else ensemble.spreads(votes)
-        if self.cells is None:
-            return self.answer(self.mixture(predictions, spreads), levels)
-        cells, alone = self.cells, replace(ensemble, n_jobs=1)
+        check_room(n_rows, levels)
+        if (cells := self.cells) is None:
+            votes = ensemble.poll(rows, centre=self.centre)
+            spreads = np.zeros(n_rows) if self.centre is None else ensemble.spreads(votes)
+            return self.answer(self.mixture(ensemble.estimates(votes)[:, 0], spreads), levels)
+        trees = ensemble.trees
 
         def work(part: range) -> Array:
-            some = slice(part.start, part.stop)
-            neighbours = cells.neighbours(ensemble.trees, alone.leaves(rows[some]))
-            return self.answer(self.mixture(predictions[some], spreads[some], neighbours), levels)
+            leaves = leaves_reached(trees, rows[part.start : part.stop], 1)
+            return self.answer(
+                self.mixture(*_leaf_moments(trees, leaves), cells.neighbours(trees, leaves)), levels
+            )
 
-        parts = slices(max(n_rows, 1), 1 + _WALKS_AT_ONCE // len(ensemble))
+        parts = slices(max(n_rows, 1), 1 + _WALKS_AT_ONCE // len(trees))
         threads = 1 if len(parts) == 1 else count_threads(ensemble.n_jobs)
-        return np.concatenate(list(in_order(work, parts, threads)))
+        try:
+            return np.concatenate(list(in_order(work, parts, threads)))
+        except InfiniteCell:
+            raise ensemble.schema.infinity_error(rows) from None
 
     def mixture(
         self, predictions: Array, spreads: Array, neighbours: Neighbours = NO_NEIGHBOURS, folds: Any = 0
@@ -112,3 +128,11 @@ class Distribution:
         for column in range(1, len(ascending)):  # rounding error could cross two quantiles
             np.maximum(found[:, column - 1], found[:, column], out=found[:, column])
         return self.support.nearest(found).take(places, axis=1)
+
+
+def _leaf_moments(trees: Trees, leaves: Array) -> tuple[Array, Array]:
+    """The mean and the variance of the trees' predictions, without a second walk."""
+    said = trees.nodes["cut"][leaves + trees.roots[:-1, None]].view(float)
+    means = said.mean(axis=0)
+    said -= means
+    return means, np.einsum("ij,ij->j", said, said) / max(len(trees) - 1, 1)

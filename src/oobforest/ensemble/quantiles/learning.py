@@ -19,13 +19,17 @@ from oobforest.runtime.threads import slices
 from oobforest.trees.traversal.predict import leaves_reached
 from oobforest.trees.traversal.walk import OOBMask
 
-_MOST_ROWS = 20_000  # they fix a tail of 5% to within 0.15 points
-_ROWS_TO_CHOOSE = 1500
+_MOST_ROWS = 10_000  # they fix a tail of 5% to within 0.2 points
+_ROWS_TO_CHOOSE = 1000
 _FOLDS = 5
-_CELL_SIZES = (10, 30, 90, 270)
-_ROWS_PER_TARGET_BIN, _ROWS_PER_RESIDUAL_BIN, _MOST_BINS = 100, 400, 20
+_TAIL = 0.05
+_FULL_JURY = 8  # a smaller one misses by more than the whole model would, so its row counts for less
+_CELL_SIZES = (16, 64, 256)
+_ROWS_PER_TARGET_BIN, _ROWS_PER_RESIDUAL_BIN, _MOST_BINS = 120, 500, 20
 _LEVELS_TO_CHOOSE = np.array([0.05, 0.25, 0.5, 0.75, 0.95])
-_WEIGHTS = np.array([(a, b, 4 - a - b) for a in range(5) for b in range(5 - a)]) / 4
+_WEIGHTS = (
+    np.array([(a, b, 4 - a - b) for a in range(5) for b in range(5 - a)]) / 4
+)  # all mixtures in quarters
 _WALKS_AT_ONCE = 2**20
 
 
@@ -48,7 +52,9 @@ class OutOfBagDistribution:
         self.folds = deal(units, _FOLDS)
 
         used = order[_evenly(len(order), _MOST_ROWS)]
-        y, weights = observed.y[used, 0], observed.weights[used] / observed.weights[used].max()
+        jury_sizes = oob.votes.sizes[self.covered[used]] / training.sampling.repeats
+        weights = observed.weights[used] * np.minimum(jury_sizes / _FULL_JURY, 1) ** 2
+        y, weights = observed.y[used, 0], weights / weights.max()
         predictions, spreads, folds = self.predictions[used], self.spreads[used], self.folds[used]
         scale = Scale.learn(predictions, spreads, y - predictions, weights)
         residuals = (y - predictions) / scale(predictions, spreads)
@@ -70,10 +76,12 @@ class OutOfBagDistribution:
         candidates: list[tuple[CellSamples | None, Neighbours]] = [(None, NO_NEIGHBOURS)]
         if isinstance(self.ensemble, Forest) and members_predict and training.bags.leaves_rows_out:
             sizes = [size for size in _CELL_SIZES if size < len(present) or size == _CELL_SIZES[0]]
-            jury_size = int(oob.votes.sizes.max())
-            candidates += sample_forest(self.ensemble, training, sizes, self.covered[used], jury_size)
+            judged = self.covered[used]
+            candidates += sample_forest(self.ensemble, training, sizes, judged, self._juries(judged))
         neighbours = self._choose(candidates, used, y, weights)
-        mixture = self.model.mixture(predictions, spreads, neighbours, folds)
+        # A single bin's quantiles are conformal as they stand. Folds would count an extreme group twice.
+        is_one_bin = n_independent < 2 * _ROWS_PER_TARGET_BIN
+        mixture = self.model.mixture(predictions, spreads, neighbours, _FOLDS if is_one_bin else folds)
         misses = Correction.learn(mixture, self.model.support, y, weights, len(order), n_independent)
         self.model = replace(self.model, misses=misses)
 
@@ -90,7 +98,8 @@ class OutOfBagDistribution:
             found = np.clip(mixture.quantiles(_LEVELS_TO_CHOOSE), model.support.lowest, model.support.highest)
             return (y[some, None] - found) * weights[some, None]
 
-        errors, least = np.array([np.zeros_like(second := errors_of(1)), second, errors_of(2)]), np.inf
+        errors, least = np.zeros((3, len(rows), len(_LEVELS_TO_CHOOSE))), np.inf
+        errors[1:] = errors_of(1), errors_of(2)
         for cells, neighbours in candidates:
             if cells is not None:
                 mixture.neighbours = neighbours.sorted(some)
@@ -113,9 +122,11 @@ class OutOfBagDistribution:
             found.append(model.answer(mixture, levels))
         return np.concatenate(found)
 
+    def _juries(self, rows: Array) -> Array:
+        return self.mask.bits.take(rows >> 3, axis=1) >> (rows & 7).astype(np.uint8) & 1
+
     def _leaves(self, rows: Array) -> Array:
-        on_jury = self.mask.bits[:, rows >> 3] >> (rows & 7).astype(np.uint8) & 1
-        mask = OOBMask.of(np.ascontiguousarray(np.packbits(on_jury, axis=1, bitorder="little")))
+        mask = OOBMask.of(np.ascontiguousarray(np.packbits(self._juries(rows), axis=1, bitorder="little")))
         return leaves_reached(self.ensemble.trees, self.table.take(rows), self.ensemble.n_jobs, mask)
 
 
@@ -124,8 +135,9 @@ def _evenly(length: int, most: int) -> Array:
 
 
 def _count_independent(residuals: Array, weights: Array, units: Array) -> float:
-    """Rows count for less if their weights differ, or if a group's residuals go together."""
+    """Rows count for less if their weights differ, or if a group's rows fall in the same tail."""
     ranks = np.searchsorted(np.sort(residuals), residuals) / len(residuals)
-    error = float(error_of_mean(ranks, weights, number_units(units, len(units))).size)
+    tails = (ranks >= 1 - _TAIL).astype(float) - (ranks < _TAIL)
+    error = float(error_of_mean(tails, weights, number_units(units, len(units))).size)
     most = weights.sum() ** 2 / np.sum(weights**2)
-    return float(max(1, min(most, ranks.var() / error**2) if error > 0 else most))
+    return float(max(1, min(most, tails.var() / error**2) if error > 0 else most))

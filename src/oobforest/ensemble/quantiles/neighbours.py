@@ -11,13 +11,12 @@ from oobforest.compiled.structs import Struct
 from oobforest.ensemble.forest import Forest
 from oobforest.ensemble.training import TrainingSet
 from oobforest.runtime.threads import count_threads, in_order, slices
-from oobforest.sampling.draw import OUT_OF_BAG
 from oobforest.trees.cells import Drawn, find_cells, gather_samples, node_sizes, sample_cells
 from oobforest.trees.nodes import Trees
 from oobforest.trees.traversal.predict import leaves_reached
 
 _MOST_VALUES = 4096  # other targets are rounded to these, which moves a level by 1 in 8,192
-_SAMPLES_PER_ROW = 400  # from all trees together
+_SAMPLES_PER_ROW = 200  # from all trees together
 _SAMPLED_SHARE = 0.4  # of a cell's most rows. It holds about that many, so more samples would repeat them
 _LEAVES_AT_ONCE = 2**19  # of trees by rows
 _FEWEST_TREES = 4  # at once, since the table is read again for each batch
@@ -88,11 +87,11 @@ class CellSamples:
 
 
 def sample_forest(
-    forest: Forest, training: TrainingSet, cell_sizes: list[int], judged: Array, jury_size: int
+    forest: Forest, training: TrainingSet, cell_sizes: list[int], judged: Array, juries: Array
 ) -> list[tuple[CellSamples, Neighbours]]:
     """For each size of cell: the samples, and the unsorted neighbours that their juries give some rows.
 
-    `judged` is those rows' positions, and `jury_size` that of their largest jury.
+    `judged` is those rows' positions, and `juries` is trees by those rows: 1 where the tree judges the row.
     """
     bags, order = training.bags, np.argsort(training.y[:, 0])
     values, codes = _code(training.y[order, 0], training.y[bags.present, 0])
@@ -108,8 +107,10 @@ def sample_forest(
         for most_rows, count in zip(cell_sizes, per_cell, strict=True):
             cells, n_cells = find_cells(trees, sizes, most_rows)
             found.append((cells, sample_cells(drawn, cells, n_cells, count, members.start)))
-        return trees, np.where(bag.take(judged, 1) == OUT_OF_BAG, leaves.take(judged, 1), -1), found
+        on_jury = juries[members.start : members.stop]
+        return trees, np.ascontiguousarray(np.where(on_jury, leaves[:, judged], -1)), found
 
+    jury_size = int(juries.sum(axis=0).max(initial=0))
     neighbours = [Neighbours.empty(values, len(judged), jury_size * count) for count in per_cell]
     parts: list[list[Array]] = [[] for _ in cell_sizes]
     batches = slices(len(forest), max(_LEAVES_AT_ONCE // len(order), _FEWEST_TREES))
