@@ -138,6 +138,6 @@ def _count_independent(residuals: Array, weights: Array, units: Array) -> float:
     """Rows count for less if their weights differ, or if a group's rows fall in the same tail."""
     ranks = np.searchsorted(np.sort(residuals), residuals) / len(residuals)
     tails = (ranks >= 1 - _TAIL).astype(float) - (ranks < _TAIL)
-    error = float(error_of_mean(tails, weights, number_units(units, len(units))).size)
+    variance = error_of_mean(tails, weights, number_units(units, len(units))).size ** 2
     most = weights.sum() ** 2 / np.sum(weights**2)
-    return float(max(1, min(most, tails.var() / error**2) if error > 0 else most))
+    return float(max(1, tails.var() / variance) if tails.var() < most * variance else most)
