@@ -64,6 +64,17 @@ def test_class_plots_show_the_figures_of_scikit_learn(k):
     assert np.average(happened, weights=weights) == pytest.approx(is_last.mean() if k == 2 else oob.score())
 
 
+def test_many_classes_keep_their_counts_and_distinct_names():
+    X, y = samples.classes(k=19)
+    names = np.array([f"a class whose name is long, number {k}, and goes on for a while" for k in range(19)])
+    oob = oobforest.RandomForestClassifier(20, random_state=0).fit(X, names[y]).oob_
+    ax = oob.plot(kind="confusion")
+    assert len({label.get_text() for label in ax.get_yticklabels()}) == 19
+    assert sum(int(text.get_text()) for text in ax.texts) == len(y)
+    assert ax.images[0].colorbar is not None
+    assert len({text.get_text() for text in oob.plot(kind="roc").get_legend().texts}) == 10
+
+
 def test_residuals_are_actual_less_predicted():
     X, y = samples.linear()
     oob = oobforest.RandomForestRegressor(30).fit(X, y).oob_

@@ -84,13 +84,18 @@ def _save(study: Study, results: Results, path: Path) -> None:
 def _report(study: Study, results: Results, path: Path) -> None:
     from oobforest.reporting.report import Contents
 
+    # A row is shown with its identifiers, its group and its time, though they are no features.
+    others = [column for column in (*study.aside, study.groups, study.time) if column is not None]
+    labels = {column.name: column for column in others if column.name not in study.X.columns}
+    table = pl.DataFrame([*labels.values(), *study.X])
     Contents(
-        results.model.oob_,
+        results.model,
         results.verdict,
         results.audit,
         results.importance,
         study.y.name,
-        lambda rows: study.X[rows],
+        lambda rows: table[rows],
         study.lines.to_numpy(),
         [*study.notes[1:], "Rows are numbered as in the file."],
+        study.source,
     ).render().save(path)

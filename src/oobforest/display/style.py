@@ -1,5 +1,7 @@
 """The look that all plots share."""
 
+from collections import Counter
+from collections.abc import Iterable
 from typing import Any
 
 from oobforest.display.text import plain
@@ -18,6 +20,21 @@ def axes(ax: Any, height: float = 4.0, width: float = 6.4, **labels: str) -> Any
 
 
 def literal(text: Any, most: int = 28) -> str:
-    """Users' text, shortened, and kept from being read as mathematics."""
+    """Users' text, shortened, and kept from being read as mathematics.
+
+    The middle is what goes, since names that share a start differ at the end.
+    """
     text = plain(text)
-    return (text if len(text) <= most else text[: most - 1] + "…").replace("$", r"\$")
+    if len(text) > most:
+        text = text[: most // 2] + "…" + text[len(text) - (most - 1) // 2 :]
+    return text.replace("$", r"\$")
+
+
+def distinct_labels(texts: Iterable[Any], most: int = 28) -> list[str]:
+    """As `literal`, but names that shortening would make alike stay whole."""
+    names = list(map(plain, texts))
+    short = [literal(name, most) for name in names]
+    counts = Counter(short)
+    return [
+        own if counts[own] == 1 else literal(name, len(name)) for own, name in zip(short, names, strict=True)
+    ]

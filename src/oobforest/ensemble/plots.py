@@ -5,13 +5,15 @@ from typing import Any
 import numpy as np
 
 from oobforest.compiled.buffers import Array
-from oobforest.display.style import BLUE, GREY, ORANGE, axes, literal
+from oobforest.display.style import BLUE, GREY, ORANGE, axes, distinct_labels
 from oobforest.metrics.base import Observed
 from oobforest.metrics.classes import hits_above
 from oobforest.metrics.lookup import METRICS
 from oobforest.tasks.base import LABELS, NUMBERS, PROBABILITIES, RANKS
 
-_MOST_CLASSES = 30
+_FEW_CLASSES, _MOST_CLASSES = 6, 30
+_LONGEST_NAME = 40
+_MOST_CURVES = 10  # as many as matplotlib has colours
 _MOST_POINTS = 5000
 
 
@@ -67,15 +69,16 @@ def reliability(observed: Observed, estimates: Array, ax: Any) -> Any:
 
 def _ranking(observed: Observed, estimates: Array, ax: Any, roc: bool) -> None:
     counts = np.bincount(observed.channels[:, 0], minlength=observed.task.channels)
-    for channel in (
-        observed.task.scored_channels if observed.task.width == 1 else np.argsort(-counts, stable=True)[:10]
-    ):
+    channels = np.argsort(-counts, stable=True)[:_MOST_CURVES]
+    if observed.task.width == 1:
+        channels = observed.task.scored_channels
+    for channel, name in zip(channels, distinct_labels(_class_names(observed)[channels]), strict=True):
         _, true, false = hits_above(
             observed.channels[:, 0] == channel, estimates[:, channel], observed.weights
         )
         if true[-1] and false[-1]:
             x, y = (false / false[-1], true / true[-1]) if roc else (true / true[-1], true / (true + false))
-            label, style = " " + literal(_class_names(observed)[channel]), "default" if roc else "steps-pre"
+            label, style = " " + name, "default" if roc else "steps-pre"
             ax.plot(np.append(0, x), np.append(0 if roc else y[0], y), label=label, drawstyle=style)
     ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
     ax.legend(frameon=False, fontsize="small")
@@ -98,34 +101,45 @@ def precision_recall(observed: Observed, estimates: Array, ax: Any) -> Any:
     return ax
 
 
+def confusion_counts(observed: Observed, estimates: Array) -> Array:
+    """Actual by predicted class: the weight of the rows."""
+    size, said = observed.task.channels, observed.task.likeliest(estimates)[:, 0]
+    return np.bincount(observed.channels[:, 0] * size + said, observed.weights, size**2).reshape(size, size)
+
+
+def commonest_classes(observed: Observed) -> Array:
+    """As many as a table of confusion has room for, in the order of the classes."""
+    totals = np.bincount(observed.channels[:, 0], observed.weights, observed.task.channels)
+    return np.sort(np.argsort(-totals, stable=True)[:_MOST_CLASSES])
+
+
 def confusion(observed: Observed, estimates: Array, ax: Any) -> Any:
-    y, said = observed.channels[:, 0], observed.task.likeliest(estimates)[:, 0]
-    totals = np.bincount(y, observed.weights, observed.task.channels)
-    shown = np.sort(np.argsort(-totals, stable=True)[:_MOST_CLASSES])
-    counts = np.array(
-        [np.bincount(said[y == c], observed.weights[y == c], len(totals))[shown] for c in shown]
+    whole, shown = confusion_counts(observed, estimates), commonest_classes(observed)
+    counts = whole[np.ix_(shown, shown)]
+    shares = counts / np.maximum(whole[shown].sum(axis=1, keepdims=True), 1e-300)
+    title = "Confusion" if len(shown) == len(whole) else f"Confusion among the {len(shown)} commonest classes"
+    names, is_few = distinct_labels(_class_names(observed)[shown], _LONGEST_NAME), len(shown) <= _FEW_CLASSES
+    # In inches: a cell holds the longest count, and a margin the longest name.
+    side = max(3.4, len(shown) * (0.12 + 0.07 * len(f"{counts.max():,.0f}")))
+    margin = 0.08 * max(map(len, names))
+    is_upright = sum(map(len, names)) > 10 * side
+    ax = axes(
+        ax,
+        side + 1 + margin * is_upright,
+        side + 2 + margin,
+        xlabel="predicted",
+        ylabel="actual",
+        title=title,
     )
-    shares = counts / np.maximum(totals[shown, None], 1e-300)
-    title = (
-        "Confusion" if len(shown) == len(totals) else f"Confusion among the {len(shown)} commonest classes"
-    )
-    ax = axes(ax, 4.8, xlabel="predicted", ylabel="actual", title=title)
-    ax.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto")
-    names, size = [literal(name, 16) for name in _class_names(observed)[shown]], 10 if len(shown) <= 12 else 7
-    slanted = {"rotation": 45, "ha": "right"} if sum(map(len, names)) > 45 else {}
-    ax.set_xticks(range(len(shown)), names, fontsize=size, **slanted)
+    image = ax.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto")
+    ax.figure.colorbar(image, ax=ax, label="share of the actual class")
+    size = 10 if is_few else 8
+    ax.set_xticks(range(len(shown)), names, fontsize=size, rotation=90 * is_upright)
     ax.set_yticks(range(len(shown)), names, fontsize=size)
-    for (row, column), count in np.ndenumerate(counts if len(shown) <= 12 else []):
-        colour = "white" if shares[row, column] > 0.6 else "black"
-        ax.text(
-            column,
-            row,
-            f"{count:,.0f}",
-            ha="center",
-            va="center",
-            color=colour,
-            fontsize=10 if len(shown) < 7 else 7,
-        )
+    for (row, column), count in np.ndenumerate(counts):
+        if count or is_few:
+            colour = "white" if shares[row, column] > 0.6 else "black"
+            ax.text(column, row, f"{count:,.0f}", ha="center", va="center", color=colour, fontsize=size)
     return ax
 
 

@@ -1,19 +1,14 @@
 """`report`: everything about one model on one page."""
 
-import base64
 import html
-import io
 import os
-import warnings
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from functools import partial
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
 from typing import Any
 
 import jinja2
 import numpy as np
-from matplotlib import rc_context
-from matplotlib.figure import Figure
 
 from oobforest.auditing.audit import audit
 from oobforest.auditing.findings import Audit
@@ -21,21 +16,25 @@ from oobforest.auditing.verdict import Verdict
 from oobforest.compiled.buffers import Array
 from oobforest.data.frames import as_table, take_rows
 from oobforest.display.text import figure, percent, plain
-from oobforest.ensemble.oob import OutOfBag
-from oobforest.estimators.unwrapping import unwrap
+from oobforest.estimators.base import fitted_of
+from oobforest.estimators.unwrapping import take_apart
 from oobforest.inspection.importance import importance
 from oobforest.inspection.ranking import Importance
-from oobforest.reporting.effects import plot_dependence
-from oobforest.reporting.explorer import grid_of, worst_table
+from oobforest.reporting import errors
+from oobforest.reporting.confusion import Confusion
+from oobforest.reporting.effects import effect_charts
+from oobforest.reporting.ranking import ranking_lines
+from oobforest.reporting.rows import row_data
+from oobforest.reporting.wording import Words, counted, metric_meaning, metric_name
 from oobforest.runtime.files import replacing
-from oobforest.tasks.base import LABELS
+from oobforest.tasks.base import LABELS, NUMBERS, PROBABILITIES
 
-_TOP_COLUMNS = 6
+_EFFECTS = 6
 
 
 @dataclass(repr=False)
 class Report:
-    """A self-contained page, which needs no network. It shows values from about 150 training rows.
+    """A self-contained page, which needs no network. It shows every value of up to 150 training rows.
 
     Attributes:
         html: The page.
@@ -70,21 +69,19 @@ def report(
 
     It is saved to `path` if one is given; the rest is as in `audit`.
     """
-    findings, model = audit(model, X, y, groups=groups, time=time, metric=metric), unwrap(model)
-    inner = model[-1] if hasattr(model, "steps") else model
-    seen = X if inner is model else model[:-1].transform(X)
-    oob, name = inner.oob_, str(getattr(y, "name", None) or "the target")
+    findings, parts = audit(model, X, y, groups=groups, time=time, metric=metric), take_apart(model)
+    seen, oob = parts.transform(X), parts.model.oob_
     if not oob.has_rows:
         oob.attach(seen, y)
-    ranking, numbers = importance(inner, random_state=0), np.arange(len(oob.covered))
     page = Contents(
-        oob,
+        parts.model,
         Verdict.of(oob, metric, findings),
         findings,
-        ranking,
-        name,
-        lambda rows: take_rows(as_table(seen), rows),
-        numbers,
+        replace(importance(parts.model, random_state=0), names=parts.names()),
+        str(getattr(y, "name", None) or "the target"),
+        partial(take_rows, as_table(seen)),
+        np.arange(len(oob.covered)),
+        ["Rows are numbered by position, from 0."],
     ).render()
     if path is not None:
         page.save(path)
@@ -93,63 +90,53 @@ def report(
 
 @dataclass
 class Contents:
-    oob: OutOfBag
+    model: Any  # a forest or a bagging model that has its training rows
     verdict: Verdict
     audit: Audit
     importance: Importance
     target_name: str
-    take: Callable[[Array], Any]  # some training rows, as the model was given them
+    take: Callable[[Array], Any]  # some training rows as the model was given them, perhaps with more columns
     row_numbers: Array  # what the page calls each row
     notes: list[str] = field(default_factory=list)
+    source: str | None = None  # the name of the file
 
     def render(self) -> Report:
-        oob, ranking = self.oob, self.importance
-        top = ranking.order[:_TOP_COLUMNS].tolist() if oob.training.table.schema else []
-        kinds = ["residuals"] if LABELS not in oob.ensemble.task.offers else ["confusion", "reliability"]
-        bars = 1.4 + 0.3 * min(len(ranking.names), 15)
-        pictures = {
-            "curve": _picture(oob.curve(self.verdict.metric).plot, 5.6, 3.4),
-            "importance": _picture(
-                lambda ax: ranking.plot(ax, top=15, beside_impurity=ranking.impurity is not None), 5.6, bars
-            ),
-            "dependence": {
-                ranking.names[c]: _picture(partial(plot_dependence, oob, c, self.target_name), 3.9, 2.9)
-                for c in top
-            },
-            "errors": {kind: _picture(partial(oob.plot, kind=kind), 5.2, 4.2) for kind in kinds},
-        }
-        templates = jinja2.Environment(
-            loader=jinja2.PackageLoader("oobforest.reporting"),
-            autoescape=True,
-            undefined=jinja2.StrictUndefined,
-        )
-        templates.filters |= {"figure": figure, "percent": percent, "plain": plain}
+        oob, ranking = self.model.oob_, self.importance
+        words, offers = Words.of(oob, self.target_name), oob.task.offers
+        observed, judged = oob.observed, oob.judged
+        top = {int(column): ranking.names[column] for column in ranking.order[:_EFFECTS]}
+        page = _templates().get_template("report.html")
         return Report(
-            templates.get_template("report.html").render(
+            page.render(
                 page=self,
-                pictures=pictures,
-                ranking=[
-                    [cells[place] for cells in ranking._columns().values()] for place in ranking.order[:15]
-                ],
-                worst_columns=[ranking.names[column] for column in top[:4]],
-                worst=worst_table(oob, self.take, top[:4], self.row_numbers),
-                grid=grid_of(oob, self.row_numbers),
+                oob=oob,
+                verdict=self.verdict,
+                words=words,
+                ranking=ranking_lines(ranking),
+                effects=effect_charts(self.model, top, words),
+                confusion=Confusion.of(observed, judged) if LABELS in offers else None,
+                reliability=errors.reliability_chart(observed, judged, words)
+                if PROBABILITIES in offers
+                else None,
+                sizes=errors.error_sizes(observed, judged) if NUMBERS in offers else None,
+                scatter=errors.scatter_chart(observed, judged, words) if NUMBERS in offers else None,
+                growth=errors.growth_chart(oob, self.verdict.metric, words),
+                tuning=getattr(self.model, "summary_", None),
+                data=row_data(fitted_of(self.model), self.take, self.row_numbers, ranking, words),
             )
         )
 
 
-def _picture(draw: Callable[[Any], Any], width: float, height: float) -> str | None:
-    """As the address of an image, in which nothing can run.
-
-    The browser sets the text, so any script is legible.
-    """
-    with (
-        rc_context({"svg.fonttype": "none", "svg.hashsalt": "oobforest", "font.size": 10}),
-        warnings.catch_warnings(),
-    ):
-        warnings.filterwarnings("ignore", "Glyph .* missing")
-        canvas, image = Figure((width, height), layout="constrained"), io.BytesIO()
-        if draw(canvas.subplots()) is False:
-            return None
-        canvas.savefig(image, format="svg", dpi=150, metadata={"Date": None, "Creator": None})
-    return "data:image/svg+xml;base64," + base64.b64encode(image.getvalue()).decode()
+@cache
+def _templates() -> jinja2.Environment:
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("oobforest.reporting"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    helpers = (figure, percent, plain, counted, metric_name, metric_meaning)
+    templates.filters |= {helper.__name__: helper for helper in helpers}
+    templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    return templates

@@ -1,57 +1,99 @@
-const data = JSON.parse(document.getElementById("data").textContent);
-const [select, canvas, summary, votes] = ["row", "grid", "summary", "votes"].map((id) => document.getElementById(id));
-const style = getComputedStyle(document.documentElement);
-const colours = Object.fromEntries([..."djac"].map((state) => [state, style.getPropertyValue("--" + state)]));
+// Users' text enters the page only as text nodes.
+const byId = (id) => document.getElementById(id);
+const data = JSON.parse(byId("data").textContent);
+const [select, canvas] = [byId("row"), byId("grid")];
 
-// Pairs of a label and how many of the jury said it. Numbers fall into eight ranges.
-function tally(said) {
-  const counts = new Map();
-  const low = Math.min(...said);
-  const step = (Math.max(...said) - low) / 8;
-  const text = (number) => number.toLocaleString("en", { maximumSignificantDigits: 4 });
-  for (const vote of [...said].sort((a, b) => a - b)) {
-    const start = step ? low + Math.min(7, Math.floor((vote - low) / step)) * step : low;
-    const label = data.classes ? data.classes[vote] : step ? `${text(start)} to ${text(start + step)}` : text(low);
-    counts.set(label, (counts.get(label) || 0) + 1);
-  }
-  return data.classes ? [...counts].sort((a, b) => b[1] - a[1]).slice(0, 10) : [...counts];
+function element(tag, className, ...children) {
+  const made = Object.assign(document.createElement(tag), { className });
+  made.append(...children);
+  return made;
 }
 
-function show(chosen) {
-  const row = data.rows[chosen];
+// A line of a table: a label, a figure, and a bar from `left` of this `width`, both in percent.
+function line(label, figure, bar) {
+  const gauge = element("div", "gauge");
+  if (bar) {
+    const mark = gauge.appendChild(element("i", bar.colour));
+    Object.assign(mark.style, { left: `${bar.left}%`, width: `${bar.width}%` });
+  }
+  const cells = [element("td", "", ...label), element("td", "number", figure), element("td", "bars", gauge)];
+  return element("tr", bar ? "" : "total", ...cells);
+}
+
+function showSummary(row) {
+  const jury = `the ${row.jury.toLocaleString("en")} of ${data.members.toLocaleString("en")} ${data.member}s that never saw it`;
+  const said = row.jury
+    ? [`Predicted: `, element("strong", "", row.predicted), `, by its jury, ${jury}.`]
+    : [`It has no prediction, since no ${data.member} was kept from it.`];
+  byId("summary").replaceChildren(`Row ${row.number}. Actual: `, element("strong", "", row.actual), ". ", ...said);
+}
+
+function showReasons({ reasons, values }) {
+  byId("why").hidden = !reasons;
+  if (!reasons) return;
+  const steps = reasons.steps.map(({ column, text, size }) => {
+    const label = column === null ? ["All other columns"] : [`${data.columns[column]} = `, element("b", "", values[column])];
+    return line(label, text, { colour: size > 0 ? "c1" : "c0", left: 50 + 50 * Math.min(size, 0), width: 50 * Math.abs(size) });
+  });
+  byId("measure").textContent = reasons.measure;
+  byId("reasons").replaceChildren(line(["Start: an average row"], reasons.base), ...steps, line([`End: the ${reasons.measure}`], reasons.end));
+}
+
+function showVotes({ votes }) {
+  const total = votes.reduce((sum, [, count]) => sum + count, 0);
+  byId("ballot").hidden = !total;
+  byId("votes").replaceChildren(...votes.map(([label, count]) => line([label], count, { colour: "c0", left: 0, width: (100 * count) / total })));
+}
+
+function showValues({ values }) {
+  const pairs = values.map((value, column) => element("div", "", element("dt", "", data.columns[column]), element("dd", "", value)));
+  byId("values").replaceChildren(...pairs);
+}
+
+// The grid's colours suit both themes, so it is not drawn again when the theme changes or the page is printed.
+function showGrid(chosen) {
+  const style = getComputedStyle(canvas);
+  const colours = Object.fromEntries([..."djc"].map((state) => [state, style.getPropertyValue(`--${state}`)]));
   const pen = canvas.getContext("2d");
-  select.selectedIndex = chosen;
+  pen.clearRect(0, 0, canvas.width, canvas.height);
   data.rows.forEach(({ states }, x) => {
     [...states].forEach((state, y) => {
+      if (state === "a") return;
       pen.fillStyle = colours[x === chosen && state === "j" ? "c" : state];
       pen.fillRect(x, y, 1, 1);
     });
   });
-  const part = row.votes.length < row.jury ? ` The ${row.votes.length} among the first ${row.states.length} members said:` : "";
-  summary.textContent = `Row ${row.number} is ${row.actual}. Its jury, ${row.jury} of ${data.members} members, says ${row.predicted}.${part}`;
-  votes.replaceChildren();
-  for (const [label, count] of tally(row.votes)) {
-    const line = votes.insertRow();
-    line.insertCell().textContent = label;
-    line.insertCell().textContent = count;
-    const bar = line.insertCell().appendChild(document.createElement("div"));
-    bar.className = "bar";
-    bar.style.width = (100 * count) / row.votes.length + "%";
-  }
 }
 
-const placeOf = (link) => data.rows.findIndex((row) => row.number === Number(link.dataset.row));
-const links = [...document.querySelectorAll("[data-row]")];
+function show(chosen) {
+  select.selectedIndex = chosen;
+  for (const part of [showSummary, showReasons, showVotes, showValues]) part(data.rows[chosen]);
+  showGrid(chosen);
+}
+
+// The pick is kept in the browser's history, so Back and Reload restore it. A notebook's history is left alone.
+function pick(chosen, jump) {
+  if (window === top) history[jump ? "pushState" : "replaceState"]({ chosen }, "");
+  show(chosen);
+  if (jump) byId("explorer").scrollIntoView();
+}
+
+function restore() {
+  const chosen = history.state?.chosen;
+  show(chosen in data.rows ? chosen : data.worst[0]);
+}
+
 canvas.width = data.rows.length;
 canvas.height = data.rows[0].states.length;
 data.rows.forEach((row) => select.add(new Option(row.number)));
-select.onchange = () => show(select.selectedIndex);
-canvas.onclick = (event) => show(Math.min(canvas.width - 1, Math.floor((event.offsetX / canvas.clientWidth) * canvas.width)));
-for (const link of links) {
+select.onchange = () => pick(select.selectedIndex, false);
+canvas.onclick = (event) => pick(Math.min(canvas.width - 1, Math.floor((event.offsetX / canvas.clientWidth) * canvas.width)), true);
+document.querySelectorAll("[data-row]").forEach((link, place) => {
   link.onclick = (event) => {
     event.preventDefault();
-    show(placeOf(link));
-    canvas.scrollIntoView({ block: "center" });
+    pick(data.worst[place], true);
   };
-}
-show(placeOf(links[0]));
+});
+addEventListener("popstate", restore);
+addEventListener("pageshow", restore);
+restore();
