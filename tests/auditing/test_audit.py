@@ -149,8 +149,9 @@ def test_small_and_degenerate_tables_are_audited(seed):
 
 def test_a_forest_that_tunes_itself_is_audited_with_plain_refits():
     X, y = panel()
-    plain, tuned = findings(X, y)["groups"], findings(X, y, AutoForestRegressor(random_state=0))["groups"]
-    assert tuned.scores == pytest.approx(plain.scores, abs=0.1)
+    plain, tuned = findings(X, y), findings(X, y, AutoForestRegressor(random_state=0))
+    assert tuned["groups"].scores == pytest.approx(plain["groups"].scores, abs=0.1)
+    assert "coverage" not in tuned
 
 
 def test_other_rows_are_refused():

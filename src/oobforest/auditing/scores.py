@@ -25,6 +25,13 @@ _ROWS_TO_CALIBRATE = 100
 
 def coverage(context: AuditContext) -> Iterator[Finding]:
     oob = context.oob
+    if "n_estimators" not in context.model.get_params(deep=False):  # it chose its own size
+        if oob.coverage < 1:
+            message = (
+                f"Only {percent(oob.coverage)} of the rows have a jury, and the score is of those alone."
+            )
+            yield Finding("coverage", [], message, {"coverage": oob.coverage})
+        return
     jury, gain = float(oob.votes.sizes[context.present].mean()), room_to_settle(oob)[0]
     if oob.coverage < 1 or jury < _SMALL_JURY or gain > _UNSETTLED:
         yield Finding(
