@@ -135,7 +135,7 @@ def test_saving_keeps_the_answers_and_the_summary(fitted, tmp_path):
 @pytest.mark.usefixtures("few_bags")
 @pytest.mark.parametrize("n_classes", [0, 3])
 def test_exports_give_the_same_answers(n_classes):
-    import onnxruntime
+    onnxruntime = pytest.importorskip("onnxruntime")
     import treelite
 
     (X, y), new = samples.mixed(300), samples.mixed(200, seed=1)[0].replace({"many": {"m3": "unseen"}})

@@ -1,6 +1,5 @@
 import numpy as np
 import onnx
-import onnxruntime
 import pytest
 import shap
 import treelite
@@ -48,6 +47,7 @@ def test_treelite(case):
 
 
 def test_onnx(case):
+    onnxruntime = pytest.importorskip("onnxruntime")
     model, X, expected = case
     graph = model.to_onnx()
     onnx.checker.check_model(graph)
