@@ -38,6 +38,13 @@ class SamplingOptions:
         return self.sampler is None and not self.replace and self.size is None
 
 
+def _product(factors: Array) -> Array:
+    """Of each row, all scaled down if one would overflow."""
+    fractions, exponents = np.frexp(factors)
+    fraction, exponent = fractions.prod(axis=1), exponents.sum(axis=1)
+    return np.ldexp(fraction, exponent - max(0, exponent[fraction > 0].max(initial=0) - 900))
+
+
 class Bags:
     """The bags that some sampling options give on some rows.
 
@@ -58,9 +65,8 @@ class Bags:
         self.sampling, self.design, self.n_rows = sampling, design, design.n_rows
         weights = design.weights
         if sampling.class_weights is not None:
-            weights = np.prod(sampling.class_weights[y.astype(np.intp)], axis=1) * (
-                1 if weights is None else weights
-            )
+            factors = sampling.class_weights[y.astype(np.intp)]
+            weights = _product(factors if weights is None else np.column_stack([factors, weights]))
             if not weights.any():
                 raise ValueError(
                     "class_weight gives every row a weight of zero, so there is no row to learn from."
