@@ -27,6 +27,8 @@ _CELLS_AT_ONCE = 2**23
 # A row is judged by trees that learned from the other rows, and they by trees that learned from it. So each
 # pair of rows counts twice in the test of the column's own part, which at most doubles its variance.
 _INFLATION = 2.0
+# Blocks of time touch, so their errors are not quite independent. `validation/selection.py` checks this.
+_TOUCHING_BLOCKS = 1.3
 _TREND, _CURVES, _OWN_PART = 0.5, 0.25, 0.25  # each test's share of the level (Bonferroni)
 
 
@@ -36,7 +38,8 @@ class Evidence:
         observed, units = self._evaluation.observed, self._evaluation.units
         self._rows = rows = np.flatnonzero(observed.weights)
         self._roots = np.sqrt(observed.weights[rows] / observed.weights[rows].mean())[:, None]
-        self._tests = ScoreTests(number_units(None if units is None else units[rows], len(rows)))
+        overlap = 1.0 if oob.training.design.times is None else _TOUCHING_BLOCKS
+        self._tests = ScoreTests(number_units(None if units is None else units[rows], len(rows)), overlap)
         self._shapes = Shapes(self._evaluation.table, rows)
         ideal = oob.task.ideal(observed.y[rows])
         self._turn = _main_directions(ideal)

@@ -28,6 +28,7 @@ class ScoreTests:
     """
 
     units: Array  # each row's, counted from 0
+    overlap: float = 1.0  # how much the likeness of neighbouring units raises a variance
 
     @cached_property
     def _totals(self) -> sparse.csr_array:
@@ -63,5 +64,5 @@ class ScoreTests:
         if freedom == 0:
             return 1.0
         share = min(np.sum(basis.sum(axis=0) ** 2) / n_units, 1)  # of the totals' squares, in their mean
-        share /= share + inflation * (1 - share)
+        share /= share + inflation * self.overlap * (1 - share)
         return float(betaincc(freedom / 2, (n_units - freedom) / 2, share))
