@@ -6,11 +6,10 @@ import sys
 import numpy as np
 import pandas as pd
 from scipy.signal import lfilter
-from sklearn import ensemble
+from sklearn import datasets, ensemble
 
 from benchmarks.measure import print_header, print_row
-from oobforest import RandomForestClassifier, RandomForestRegressor
-from oobforest.selection.selector import OOBSelector
+from oobforest import OOBSelector, RandomForestClassifier, RandomForestRegressor
 
 N_ROWS = 400
 SLOPES = np.array([1, 0.8, 0.6, 0.45, 0.35, 0.25])
@@ -73,6 +72,20 @@ def echoes(rng):
     return X.join(copies.rename(columns=lambda name: name.replace("true", "echo"))), y, {}
 
 
+def chain(rng):
+    """Each of 30 columns is correlated 0.6 with the next, and every fifth is true."""
+    x = lfilter([0.8], [1, -0.6], rng.normal(size=(N_ROWS, 40)), axis=1)[:, 10:]
+    others = pd.DataFrame(np.delete(x, np.s_[::5], axis=1)).add_prefix("echo")
+    return beside(x[:, ::5], others), x[:, ::5] @ SLOPES + rng.normal(size=N_ROWS), {}
+
+
+def redundant(rng):
+    """Five of the ten true columns are sums of the other five."""
+    shape = {"n_informative": 5, "n_redundant": 5, "shuffle": False}
+    x, y = datasets.make_classification(N_ROWS, 10, **shape, random_state=int(rng.integers(2**31)))
+    return beside(x, useless(rng)), y > 0, {}
+
+
 def grouped(rng):
     """Every column and the noise vary mostly between 50 groups."""
     groups = np.arange(N_ROWS) // 8
@@ -96,6 +109,8 @@ DESIGNS = [
     friedman,
     interaction,
     echoes,
+    chain,
+    redundant,
     grouped,
     drifting,
 ]

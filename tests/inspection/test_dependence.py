@@ -15,15 +15,17 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from oobforest import (
+    AutoForestClassifier,
     BaggingRegressor,
     DecisionTreeRegressor,
     ExtraTreesClassifier,
     RandomForestClassifier,
     RandomForestRegressor,
     calibrate,
+    partial_dependence,
+    proximity,
 )
 from oobforest.inspection import curves
-from oobforest.inspection.dependence import partial_dependence
 from oobforest.trees.traversal import sweep
 from tests import samples
 
@@ -193,3 +195,14 @@ def test_models_that_cannot_be_swept_say_what_to_do():
         partial_dependence(Ridge().fit(*samples.linear()), 0)
     with pytest.raises(ValueError, match=r"has none\. Pass X"):
         partial_dependence(DecisionTreeRegressor().fit(X, Y), "x")
+
+
+def test_a_forest_that_tunes_itself():
+    model = AutoForestClassifier(random_state=0, n_jobs=1).fit(X, Y > 2)
+    result = partial_dependence(model, "many", X, grid=4)
+    np.testing.assert_allclose(result.individual, by_setting(model, X, "many", result.grid), atol=1e-12)
+    calibrated = calibrate(model)
+    assert calibrated.calibration_.before["brier"] == pytest.approx(model.oob_.score("brier"))
+    assert calibrated.calibration_.after["log_loss"] <= calibrated.calibration_.before["log_loss"]
+    with pytest.raises(ValueError, match="terms of a sum"):
+        proximity(model)

@@ -17,9 +17,9 @@ from oobforest import (
     Fixed,
     RandomForestClassifier,
     RandomForestRegressor,
+    proximity,
 )
 from oobforest.inspection import neighbours
-from oobforest.inspection.proximity import proximity
 from tests import samples
 
 X, Y = samples.mixed(200)

@@ -11,9 +11,8 @@ from sklearn.base import clone
 from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
 
-from oobforest import BaggingRegressor, RandomForestClassifier, RandomForestRegressor
+from oobforest import BaggingRegressor, OOBSelector, RandomForestClassifier, RandomForestRegressor
 from oobforest.selection.score_tests import ScoreTests, orthonormal
-from oobforest.selection.selector import OOBSelector
 from tests import samples
 from validation import selection
 
@@ -50,6 +49,12 @@ def test_echoes_are_dropped_and_copies_are_both_kept():
         {"a": X[:, 0], "echo": X[:, 0] + X[:, 2], "b": X[:, 1], "copy": X[:, 1], "c": X[:, 3]}
     )
     assert kept(table, y) == ["a", "b", "copy"]
+
+
+def test_many_copies_do_not_hide_each_other():
+    X, y = samples.linear(300, 40)
+    X[:, 2:32] = X[:, [1]] + 0.05 * X[:, 2:32]
+    assert kept(X, y, forest(max_features=0.3)) == [f"x{column}" for column in range(32)]
 
 
 @pytest.mark.parametrize("convert", [lambda frame: frame, pl.from_pandas])

@@ -34,5 +34,9 @@ class Shapes:
         curves = np.polynomial.legendre.legvander(2 * shares - 1, _DEGREE)[:, 2:]
         return np.column_stack([ndtri(shares), curves, gaps])
 
+    def main(self, column: int) -> Array:
+        """A number's trend alone, or all of a category's levels."""
+        return self.of(column)[:, : 1 if self.has_trend(column) else None]
+
     def has_trend(self, column: int) -> bool:
         return column not in self._levels
