@@ -111,13 +111,20 @@ class Distribution:
             raise ensemble.schema.infinity_error(rows) from None
 
     def mixture(
-        self, predictions: Array, spreads: Array, neighbours: Neighbours = NO_NEIGHBOURS, folds: Any = 0
+        self,
+        predictions: Array,
+        spreads: Array,
+        neighbours: Neighbours = NO_NEIGHBOURS,
+        folds: Any = 0,
+        noises: Any = None,
     ) -> Mixture:
         bins = {"targets": self.targets, "residuals": self.residuals}
         return Mixture(
             weights=self.weights,
             predictions=np.ascontiguousarray(predictions),
-            scales=np.zeros(len(predictions)) if self.scale is None else self.scale(predictions, spreads),
+            scales=np.zeros(len(predictions))
+            if self.scale is None
+            else self.scale(predictions, spreads, noises),
             neighbours=neighbours,
             **{name: part.place(predictions, folds) for name, part in bins.items() if part},
         )

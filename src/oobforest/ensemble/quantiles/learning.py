@@ -10,6 +10,7 @@ from oobforest.ensemble.forest import Forest
 from oobforest.ensemble.quantiles.bins import Bins
 from oobforest.ensemble.quantiles.correction import Correction
 from oobforest.ensemble.quantiles.distribution import Distribution
+from oobforest.ensemble.quantiles.mixture import Mixture
 from oobforest.ensemble.quantiles.neighbours import NO_NEIGHBOURS, CellSamples, Neighbours, sample_forest
 from oobforest.ensemble.quantiles.scale import Scale
 from oobforest.ensemble.quantiles.support import Support
@@ -46,18 +47,20 @@ class OutOfBagDistribution:
         members_predict = training.sampling.repeats == 1
         self.covered, self.predictions = np.flatnonzero(oob.covered), oob.judged[:, 0]
         self.spreads = oob.spreads if members_predict else np.zeros(len(self.covered))
+        jury_sizes = oob.votes.sizes[self.covered]
+        self.noises = self.spreads * (1 / jury_sizes - 1 / len(self.ensemble))
         order = np.lexsort((observed.y[:, 0], self.predictions))
         if training.bags.units is None:  # so that the folds do not depend on the order of the rows
             units[order] = np.arange(len(order))
         self.folds = deal(units, _FOLDS)
 
         used = order[_evenly(len(order), _MOST_ROWS)]
-        jury_sizes = oob.votes.sizes[self.covered[used]] / training.sampling.repeats
-        weights = observed.weights[used] * np.minimum(jury_sizes / _FULL_JURY, 1) ** 2
+        n_bags = jury_sizes[used] / training.sampling.repeats
+        weights = observed.weights[used] * np.minimum(n_bags / _FULL_JURY, 1) ** 2
         y, weights = observed.y[used, 0], weights / weights.max()
         predictions, spreads, folds = self.predictions[used], self.spreads[used], self.folds[used]
         scale = Scale.learn(predictions, spreads, y - predictions, weights)
-        residuals = (y - predictions) / scale(predictions, spreads)
+        residuals = (y - predictions) / scale(predictions, spreads, self.noises[used])
         n_independent = _count_independent(residuals, weights, units[used])
 
         def bins(values: Array, rows_per_bin: int) -> Bins:
@@ -81,7 +84,7 @@ class OutOfBagDistribution:
         neighbours = self._choose(candidates, used, y, weights)
         # A single bin's quantiles are conformal as they stand. Folds would count an extreme group twice.
         is_one_bin = n_independent < 2 * _ROWS_PER_TARGET_BIN
-        mixture = self.model.mixture(predictions, spreads, neighbours, _FOLDS if is_one_bin else folds)
+        mixture = self._mixture(used, neighbours, by_fold=not is_one_bin)
         misses = Correction.learn(mixture, self.model.support, y, weights, len(order), n_independent)
         self.model = replace(self.model, misses=misses)
 
@@ -91,7 +94,7 @@ class OutOfBagDistribution:
         """Take the cells and the weights with the least pinball loss. Returns the used rows' neighbours."""
         some = _evenly(len(used), _ROWS_TO_CHOOSE)
         rows, model = used[some], self.model
-        mixture = model.mixture(self.predictions[rows], self.spreads[rows], folds=self.folds[rows])
+        mixture = self._mixture(rows, NO_NEIGHBOURS)
 
         def errors_of(part: int) -> Array:
             mixture.weights = np.eye(3)[part]
@@ -118,9 +121,14 @@ class OutOfBagDistribution:
             some, neighbours = slice(part.start, part.stop), NO_NEIGHBOURS
             if model.cells is not None:
                 neighbours = model.cells.neighbours(self.ensemble.trees, self._leaves(self.covered[some]))
-            mixture = model.mixture(self.predictions[some], self.spreads[some], neighbours, self.folds[some])
-            found.append(model.answer(mixture, levels))
+            found.append(model.answer(self._mixture(some, neighbours), levels))
         return np.concatenate(found)
+
+    def _mixture(self, rows: Any, neighbours: Neighbours, by_fold: bool = True) -> Mixture:
+        folds = self.folds[rows] if by_fold else _FOLDS
+        return self.model.mixture(
+            self.predictions[rows], self.spreads[rows], neighbours, folds, self.noises[rows]
+        )
 
     def _juries(self, rows: Array) -> Array:
         return self.mask.bits.take(rows >> 3, axis=1) >> (rows & 7).astype(np.uint8) & 1

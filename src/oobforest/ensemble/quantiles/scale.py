@@ -1,6 +1,7 @@
 """How large a row's residual is likely to be."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from oobforest.compiled.buffers import Array
 
 _ROWS_PER_KNOT, _MOST_KNOTS = 200, 5
 _SMALLEST = 0.02  # of the mean residual, so that no scale is zero
+_SIZE_SQUARED = 2 / np.pi  # the square of a standard normal's mean size
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +39,8 @@ class Scale:
             scales = basis @ coefficients
         return cls(knots, coefficients * np.append(np.full(len(knots), typical), 1))
 
-    def __call__(self, predictions: Array, spreads: Array) -> Array:
+    def __call__(self, predictions: Array, spreads: Array, noises: Any = None) -> Array:
+        """`noises` is the variance that a small jury adds to each prediction."""
         by_prediction = np.interp(predictions, self.knots, self.coefficients[:-1])
-        return by_prediction + self.coefficients[-1] * np.sqrt(spreads)
+        scales = by_prediction + self.coefficients[-1] * np.sqrt(spreads)
+        return scales if noises is None else np.hypot(scales, np.sqrt(noises * _SIZE_SQUARED))
