@@ -68,7 +68,7 @@ class Chooser:
         The standard error adds up within groups or blocks, whose rows are not separate evidence.
         """
         pool, used = self.pool, weights.any(axis=0)
-        mixes = np.einsum("bc,crk->brk", weights[:, used], self.candidates.departures[used])
+        mixes = np.tensordot(weights[:, used], self.candidates.departures[used], 1)
         errors = pool.sample.targets - np.array(pool.draws.means)[:, None] - mixes
         weighted = mixes * (self._bag_weights / self._bag_weights.max())[:, :, None]
         explained, terms = (
@@ -98,8 +98,8 @@ class Chooser:
 
     def estimates(self, weights: Array) -> Array:
         """Of the sample's covered rows. A jury's bags are taken to share its mean weights."""
-        own = np.einsum("bc,br->cr", weights, self._jury_shares)
-        votes = np.einsum("cr,crk->rk", own, self.candidates.departures[:, self.covered])
+        own = weights.T @ self._jury_shares
+        votes = np.einsum("cr,crk->rk", own, self.candidates.departures.compress(self.covered, axis=1))
         means = np.einsum("bk,br->rk", self.pool.draws.means, self._jury_shares)
         return self.pool.training.task.estimates(votes + means)
 

@@ -42,18 +42,21 @@ def plan_parts(task: Any, n_rows: int, n_columns: int, is_sparse: bool, n_jobs: 
         )
         return Part(name, builder, on_residuals)
 
-    parts = [
-        part("forest, many columns", 1.0),
-        part("forest, few columns", 1 / 3),
-        part("extra trees, many columns", 0.8, splitter="random"),
-    ]
+    parts = [part("forest, many columns", 1.0), part("forest, few columns", 1 / 3)]
+    # Extra trees cost the most. For classes, those on few columns do as well beside the other parts.
     if LABELS in task.offers:
         parts.append(part("extra trees, few columns", 0.3, splitter="random"))
+    if LABELS not in task.offers or not can_shrink(task, n_rows):
+        parts.append(part("extra trees, many columns", 0.8, splitter="random"))
     if not can_shrink(task, n_rows):
         return [*parts, part("forest, large leaves", 0.5, min_samples_leaf=_LARGE_LEAF)]
     if n_columns > _MOST_COLUMNS or (is_sparse and n_rows * n_columns > _MOST_SPARSE_CELLS):
         return parts
-    parts.append(part("forest on residuals", 0.5, True, min_samples_split=4))
-    if LABELS not in task.offers:
-        parts.append(part("extra trees on residuals", 0.8, True, min_samples_split=4, splitter="random"))
-    return parts
+    # Residuals are never pure, so their trees would split down to single rows, which shrinkage then undoes.
+    if LABELS in task.offers:
+        return [*parts, part("forest on residuals", 0.5, True, min_samples_split=10)]
+    return [
+        *parts,
+        part("forest on residuals", 0.5, True, min_samples_split=4),
+        part("extra trees on residuals", 0.8, True, min_samples_split=4, splitter="random"),
+    ]

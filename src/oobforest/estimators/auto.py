@@ -84,6 +84,10 @@ class AutoForest(ForestModel):
         """What was chosen, and what each step gained."""
         return AutoSummary(**copy.deepcopy(self._fitted.choices or {}))
 
+    @property
+    def shrinkage_(self) -> NoReturn:
+        raise AttributeError("Each part has its own shrinkage. See summary_.parts.")
+
     def _sampling(self, seed: int, class_weights: Array | None) -> SamplingOptions:
         # Drawing a row twice would pass for more evidence than shrinkage should credit.
         return SamplingOptions(seed, copy.deepcopy(self.sampler) or Subsample(_DRAWN_SHARE))
