@@ -90,7 +90,7 @@ def loss(model, X, y):
 
 
 def measure(table):
-    """Libraries by: the test loss, and the seconds to fit, to predict the test rows and to predict a batch."""
+    """Libraries by: the test loss, and the seconds to fit and to predict the test rows and a batch."""
     X, y, new_X, new_y = read(*table)
     batch, figures = new_X.sample(BATCH, replace=True, random_state=0), {}
     for name, (model, prepare) in contenders(X, table[3] == "classification").items():

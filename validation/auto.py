@@ -51,7 +51,7 @@ DESIGNS = {
 
 
 def trial(cases, seed, model=None):
-    """The out-of-bag loss, the loss on new rows, that of the mean, and whether the interval holds."""
+    """The model's out-of-bag and true loss, the mean's leave-one-out and true loss, and the coverage."""
     X, y, design, new_X, new_y = cases(seed)
     classify = not pd.api.types.is_float_dtype(y)
     model = model or (AutoForestClassifier if classify else AutoForestRegressor)()
@@ -65,18 +65,21 @@ def trial(cases, seed, model=None):
     truth, of_mean = (np.square(guess - new).sum(axis=1).mean() for guess in (said, old.mean(axis=0)))
     metric = "brier" if classify else "mse"
     low, high = model.oob_.interval(metric)
-    return model.oob_.score(metric), truth, of_mean, low <= truth <= high
+    left_out = old.var(axis=0).sum() * (len(old) / (len(old) - 1)) ** 2
+    return model.oob_.score(metric), truth, left_out, of_mean, low <= truth <= high
 
 
 def report(name, cases, count, model=None):
-    oob, truth, of_mean, covered = np.array([trial(cases, seed, model) for seed in range(count)]).T
+    oob, truth, left_out, of_mean, covered = np.array([trial(cases, seed, model) for seed in range(count)]).T
     error = np.std(oob - truth, ddof=1) / np.sqrt(count) / truth.mean()
     ratio = f"{oob.mean() / truth.mean():.3f} ± {error:.3f}"
-    print_row(name, count, ratio, float(covered.mean()), f"{truth.mean() / of_mean.mean():.3f}")
+    control = f"{left_out.mean() / of_mean.mean():.3f}"  # shows how lucky these training sets are
+    print_row(name, count, ratio, control, float(covered.mean()), f"{truth.mean() / of_mean.mean():.3f}")
 
 
 def main():
-    print_header("design", "data sets", "out-of-bag ÷ true loss", "coverage", "true loss ÷ the mean's")
+    columns = "out-of-bag ÷ true loss", "the same for the mean, leaving one row out", "coverage"
+    print_header("design", "data sets", *columns, "true loss ÷ the mean's")
     for name, design in DESIGNS.items():
         report(name, *design)
     plain = RandomForestRegressor(shrinkage="auto")

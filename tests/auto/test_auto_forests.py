@@ -216,3 +216,9 @@ def test_what_cannot_work_says_why(fitted):
 )
 def test_estimator_checks(estimator, check):
     check(estimator)
+
+
+def test_explanations_sum_to_the_answers(fitted):
+    model, X, _ = fitted
+    result = oobforest.explain(model, X[:40])
+    assert result.values.sum(axis=1) + result.base == pytest.approx(answers(model, X[:40]))

@@ -12,7 +12,6 @@ from oobforest.compiled.buffers import Array
 from oobforest.ensemble.calibrator import Calibrator
 from oobforest.metrics.intervals import number_units
 from oobforest.metrics.lookup import find_metric
-from oobforest.sampling.samplers import Balanced
 from oobforest.tasks.base import PROBABILITIES
 
 # The cushion is the scale on which probabilities near 0 are told apart, so rare classes need a smaller one.
@@ -27,8 +26,9 @@ def calibrator_for(chooser: Chooser, weights: Array) -> Calibrator | None:
         return None
     rarer_share = (1 - observed.baseline()[0].max()) / (task.channels - 1)
     cushion = float(np.clip(_CUSHION_PER_SHARE * rarer_share, _LEAST_CUSHION, _MOST_CUSHION))
-    shifted = isinstance(chooser.pool.training.sampling.sampler, Balanced)
-    unfitted = Calibrator("temperature", cushion, shifted, pull=_PULL)
+    # Every stratified bag knows the classes' shares among all rows. Cross-fitted offsets take that
+    # advantage out of the out-of-bag score.
+    unfitted = Calibrator("temperature", cushion, shifted=True, pull=_PULL)
     return unfitted.fitted(observed.take(chooser.covered), chooser.estimates(weights))
 
 

@@ -22,9 +22,9 @@ _LEAST_SLOPE = 1e-3
 class Calibrator:
     method: str
     cushion: float  # added to a probability before its logarithm: a class with no votes may still occur
-    shifted: bool  # whether the bags changed the classes' shares
+    shifted: bool  # whether each class gets an offset, as it must if the bags changed the classes' shares
     tables: tuple[Array, ...] = ()
-    pull: float = 0.0  # a ridge penalty, in rows, that draws the inverse temperature towards 1
+    pull: float = 0.0  # a ridge penalty, in rows, that draws a calibration by temperature towards no change
 
     def __call__(self, estimates: Array) -> Array:
         if self.method == "temperature":
@@ -80,10 +80,11 @@ def _minimize(loss_and_gradient: Callable[[Array], tuple[float, Array]], start: 
 
 
 def _fit_temperature(logs: Array, hits: Array, weights: Array, calibrator: Calibrator) -> tuple[Array, ...]:
-    """One inverse temperature and, if the bags changed the classes' shares, an offset for each class."""
+    """One inverse temperature and, if the calibrator is shifted, an offset for each class."""
     # Classes by rows, since NumPy is slow to reduce along a short last axis.
     logs, shares = np.ascontiguousarray(logs.T), weights / weights.sum()
-    pull = calibrator.pull / len(weights)
+    unchanged = np.append(1.0, np.zeros(len(logs)))
+    pulls = calibrator.pull / len(weights) * np.where(unchanged, 1, _PULLS[1] / _PULLS[0])
     wanted = np.append(np.einsum("ki,ik,i->", logs, hits, shares), weighted_mean(hits, shares))
 
     def log_loss(point: Array) -> tuple[float, Array]:
@@ -93,14 +94,12 @@ def _fit_temperature(logs: Array, hits: Array, weights: Array, calibrator: Calib
         totals = powers.sum(axis=0)
         chances = powers * (shares / totals)
         expected = np.append(np.einsum("ki,ki->", chances, logs), chances.sum(axis=1))
-        loss = weighted_mean(top + np.log(totals), shares) - point @ wanted + pull * (point[0] - 1) ** 2 / 2
-        expected[0] += pull * (point[0] - 1)
-        return loss, expected - wanted
+        change = point - unchanged
+        loss = weighted_mean(top + np.log(totals), shares) - point @ wanted + pulls @ change**2 / 2
+        return loss, expected - wanted + pulls * change
 
     bounds = [(_LEAST_SLOPE, None)] + [(None, None) if calibrator.shifted else (0, 0)] * len(logs)
-    start = np.concatenate(
-        calibrator.tables or ([1.0], np.zeros(len(logs)))
-    )  # folds start from the whole fit
+    start = np.concatenate(calibrator.tables or [unchanged])  # folds start from the whole fit
     best = _minimize(log_loss, start, bounds)
     return best[:1], best[1:]
 
