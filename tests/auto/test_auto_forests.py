@@ -160,13 +160,19 @@ def test_a_large_table_is_sampled_and_gives_the_same_bits_anywhere(monkeypatch):
     monkeypatch.setattr(sample, "_MOST_ROWS", 2000)
     X, y = samples.classes(6000, k=3)
     one = AutoForestClassifier(n_jobs=1, random_state=0).fit(X, y)
-    with Client(processes=False, n_workers=1, threads_per_worker=2, dashboard_address=None) as client:
+    with Client(processes=False, n_workers=1, host="127.0.0.1", dashboard_address=None) as client:
         others = [
             AutoForestClassifier(n_jobs=3, random_state=0).fit(X, y, client=own) for own in (None, client)
         ]
     assert all(np.array_equal(other.predict_proba(X), one.predict_proba(X)) for other in others)
     assert one.summary_.n_rows < 2200
-    assert one.summary_.dropped
+
+
+def test_parts_that_earn_nothing_are_dropped():
+    X = np.random.default_rng(0).integers(0, 10, (300, 4))
+    model = AutoForestRegressor(random_state=0).fit(X, X[:, 0] - 2.0 * X[:, 1])
+    assert {"forest, few columns", "forest, many columns"} <= set(model.summary_.dropped)
+    assert model.summary_.parts["additive model"]["weight"] == pytest.approx(1, abs=1e-3)
 
 
 def test_many_classes_keep_sparse_leaves(monkeypatch):
