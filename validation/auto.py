@@ -5,6 +5,7 @@ import pandas as pd
 
 from benchmarks.measure import print_header, print_row
 from oobforest import AutoForestClassifier, AutoForestRegressor, RandomForestRegressor
+from oobforest.metrics.intervals import error_of_mean
 from tests import samples
 from validation.intervals import rows
 
@@ -14,7 +15,7 @@ DATA_SETS, SPLITS, FRESH = 100, 12, 4000
 def simulated(draw, fresh):
     def cases(seed):
         (X, y, groups), (new_X, new_y, _) = draw(seed), fresh(10**6 + seed)
-        return X, y, {"groups": groups}, new_X, new_y
+        return X, y, {"groups": groups}, new_X, new_y, None
 
     return cases
 
@@ -23,7 +24,7 @@ def vowel_by_speaker(seed):
     X, y = samples.real("vowel")
     speakers = X.pop("speaker")
     new = speakers.isin(np.random.default_rng(seed).permutation(speakers.unique())[:5])
-    return X[~new], y[~new], {"groups": speakers[~new]}, X[new], y[new]
+    return X[~new], y[~new], {"groups": speakers[~new]}, X[new], y[new], speakers[new]
 
 
 def weather_by_block(seed):
@@ -32,7 +33,7 @@ def weather_by_block(seed):
     days = (time - time.min()).dt.days
     new = (days // 7).isin(np.random.default_rng(seed).permutation(52)[:13])
     old = ~days.isin(np.add.outer(days[new].unique(), np.arange(-2, 3)).ravel())
-    return X[old], y[old], {"time": time[old]}, X[new], y[new]
+    return X[old], y[old], {"time": time[old]}, X[new], y[new], days[new] // 7
 
 
 DESIGNS = {
@@ -52,7 +53,7 @@ DESIGNS = {
 
 def trial(cases, seed, model=None):
     """The model's out-of-bag and true loss, the mean's leave-one-out and true loss, and the coverage."""
-    X, y, design, new_X, new_y = cases(seed)
+    X, y, design, new_X, new_y, new_units = cases(seed)
     classify = not pd.api.types.is_float_dtype(y)
     model = model or (AutoForestClassifier if classify else AutoForestRegressor)()
     model.set_params(random_state=seed).fit(X, y, **design)
@@ -62,11 +63,16 @@ def trial(cases, seed, model=None):
         said = model.predict_proba(new_X)[:, -len(classes) :]
     else:
         old, new, said = (np.asarray(values)[:, None] for values in (y, new_y, model.predict(new_X)))
-    truth, of_mean = (np.square(guess - new).sum(axis=1).mean() for guess in (said, old.mean(axis=0)))
+    losses, of_mean = (np.square(guess - new).sum(axis=1) for guess in (said, old.mean(axis=0)))
+    truth = losses.mean()
     metric = "brier" if classify else "mse"
     low, high = model.oob_.interval(metric)
+    if new_units is not None:  # the loss on a few real speakers or weeks has an error of its own
+        margin = error_of_mean(losses, np.ones(len(losses)), pd.factorize(new_units)[0]).margin(0.95)
+        score = model.oob_.score(metric)
+        low, high = score - np.hypot(score - low, margin), score + np.hypot(high - score, margin)
     left_out = old.var(axis=0).sum() * (len(old) / (len(old) - 1)) ** 2
-    return model.oob_.score(metric), truth, left_out, of_mean, low <= truth <= high
+    return model.oob_.score(metric), truth, left_out, of_mean.mean(), low <= truth <= high
 
 
 def report(name, cases, count, model=None):

@@ -160,7 +160,9 @@ def test_a_large_table_is_sampled_and_gives_the_same_bits_anywhere(monkeypatch):
     monkeypatch.setattr(sample, "_MOST_ROWS", 2000)
     X, y = samples.classes(6000, k=3)
     one = AutoForestClassifier(n_jobs=1, random_state=0).fit(X, y)
-    with Client(processes=False, n_workers=1, host="127.0.0.1", dashboard_address=None) as client:
+    with Client(
+        processes=False, n_workers=1, protocol="tcp", host="127.0.0.1", dashboard_address=None
+    ) as client:
         others = [
             AutoForestClassifier(n_jobs=3, random_state=0).fit(X, y, client=own) for own in (None, client)
         ]

@@ -14,6 +14,7 @@ from oobforest.compiled.buffers import Array
 # each bag's weights this much further from their mean cancels that, and leaves the mean as it is.
 # `validation/auto.py` measures the result.
 _OVERSHOOT = 0.5
+_EXACT = 1e-8  # of the mean's loss: in a fit this close, a part can only chase rounding
 _CHANCE = 3.0  # the squared z-score that the best mix of useless candidates often reaches
 
 
@@ -87,7 +88,7 @@ class Chooser:
             return self._all_rows.losses(self._all_rows.solve(allowed))[0]
 
         allowed, candidates = self.everything, self.candidates
-        most = loss(allowed) * (1 + tolerance)
+        most = loss(allowed) * (1 + tolerance) + _EXACT
         while allowed.any():
             names = {*candidates.owners[allowed].tolist()}
             fewer = min((candidates.without(allowed, name) for name in sorted(names, key=_cost)), key=loss)
