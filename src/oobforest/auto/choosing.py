@@ -50,8 +50,19 @@ class Chooser:
         judges = self.pool.draws.judges.compress(self.covered, axis=1)
         return judges / judges.sum(axis=0)
 
+    @cached_property
+    def _jury_means(self) -> Array:
+        """Covered rows by width: the mean of the jury's bags, from which its departures are measured."""
+        return np.einsum("bk,br->rk", self.pool.draws.means, self._jury_shares)
+
+    @cached_property
+    def _targets(self) -> Array:
+        targets = self.pool.sample.targets.copy()
+        targets[self.covered] -= self._jury_means
+        return targets
+
     def _equations(self, weights: Array) -> LeastSquares:
-        return LeastSquares(self.candidates.departures, self.pool.sample.targets, weights * self.covered)
+        return LeastSquares(self.candidates.departures, self._targets, weights * self.covered)
 
     def common_weights(self, allowed: Array) -> Array:
         """One weight for each candidate, chosen on all rows."""
@@ -101,8 +112,7 @@ class Chooser:
         """Of the sample's covered rows. A jury's bags are taken to share its mean weights."""
         own = weights.T @ self._jury_shares
         votes = np.einsum("cr,crk->rk", own, self.candidates.departures.compress(self.covered, axis=1))
-        means = np.einsum("bk,br->rk", self.pool.draws.means, self._jury_shares)
-        return self.pool.training.task.estimates(votes + means)
+        return self.pool.training.task.estimates(votes + self._jury_means)
 
 
 def _cost(name: str) -> tuple[bool, str]:
