@@ -145,7 +145,7 @@ def false_share(counts):
     return float(np.mean(counts[:, 1] / np.maximum(counts.sum(axis=1), 1)))
 
 
-def main(n_tables=100, n_for_boruta=5):
+def main(n_tables=100, n_for_boruta=3):
     counts = {design: count(ours, design, n_tables) for design in DESIGNS}
     print_header(f"{n_tables} tables each, fdr=0.05", "false discovery rate", "true columns found")
     for design, own in counts.items():

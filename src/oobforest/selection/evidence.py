@@ -26,8 +26,9 @@ _SWAPS = 4
 _MOST_DIRECTIONS = 10  # of a target with many classes or outputs
 _CELLS_AT_ONCE = 2**23
 # A row is judged by trees that learned from the other rows, and they by trees that learned from it. So each
-# pair of rows counts twice in the test of the column's own part, which at most doubles its variance.
-_INFLATION = 2.0
+# pair of rows counts twice in the test of the column's own part, which would double its variance if the trees
+# added no noise of their own. `validation/selection.py` counts the false discoveries that this factor gives.
+_INFLATION = 1.5
 # Blocks of time touch, so their errors are not quite independent. `validation/selection.py` checks this.
 _TOUCHING_BLOCKS = 1.3
 # The shares of the level (Bonferroni) for the tests of the residual, the target and the column's own part.
