@@ -100,6 +100,8 @@ class OOBSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
             raise ValueError(f"fdr must lie between 0 and 1, such as 0.05, not {self.fdr!r}.")
         table, random = as_table(X), np.random.default_rng(choose_seed(estimator.random_state))
         schema = schema_of(table)
+        if table.shape[0] == 1:
+            raise ValueError("X has 1 sample, and selection compares rows. Give more.")
 
         def evidence_in(columns: Array) -> Evidence:
             model = _model_for(estimator, schema, columns).set_params(
