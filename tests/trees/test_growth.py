@@ -144,6 +144,17 @@ def test_sparse_input_gives_the_dense_model():
         np.testing.assert_allclose(model.oob_prediction_, dense.oob_prediction_)
 
 
+@pytest.mark.parametrize("n_classes", [2, 4])
+def test_sparse_input_gives_the_dense_classifier(n_classes):
+    X, y = samples.linear(p=12)
+    X[np.abs(X) < 0.8], X[::17, 3] = 0, np.nan
+    X, y = X.round(1), y.argsort().argsort() * n_classes // len(y)
+    dense, stored = (
+        RandomForestClassifier(10, random_state=0).fit(own, y) for own in (X, sparse.csr_array(X))
+    )
+    np.testing.assert_array_equal(stored.apply(X), dense.apply(X))
+
+
 def test_a_sparse_table_is_never_made_dense():
     rng = np.random.default_rng(0)
     y = rng.integers(0, 2, 3000)

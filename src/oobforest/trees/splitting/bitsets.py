@@ -11,7 +11,7 @@ from oobforest.compiled.kernels import inline, step
 from oobforest.data.ranks import column_ranks, rank_at
 from oobforest.primitives.random import draw_next
 from oobforest.trees.nodes import FEW_LEVELS
-from oobforest.trees.splitting.gather import level_order
+from oobforest.trees.splitting.gather import expand, gather_stored, level_order
 from oobforest.trees.splitting.search import is_known_constant
 from oobforest.trees.splitting.state import ABSENT, Grower
 
@@ -41,11 +41,15 @@ def _sets(g: Grower, column: int) -> Longs:
 def _read_column(g: Grower, column: int, rows: int) -> None:
     """Keep, for the node and all below it, each value's set: its own rows, or for a number those up to it."""
     codes, sets, known = _codes(g, column), _sets(g, column), g.subtree.columns[_slot(g, column)]
-    ranks, n_levels, unread = column_ranks(g.ranks, column), g.layout.levels[column], rows
-    while unread:
-        row, unread = first_bit(unread), without_first(unread)
-        rank = rank_at(ranks, g.subtree.rows[row])
-        codes[row] = (level_order(g, column)[rank] if n_levels > FEW_LEVELS else rank) - 1
+    n_levels = g.layout.levels[column]
+    if g.ranks.stride:
+        ranks, unread = column_ranks(g.ranks, column), rows
+        while unread:
+            row, unread = first_bit(unread), without_first(unread)
+            rank = rank_at(ranks, g.subtree.rows[row])
+            codes[row] = (level_order(g, column)[rank] if n_levels > FEW_LEVELS else rank) - 1
+    else:
+        expand(g, gather_stored(g, column, g.subtree.rows[: g.node.size]), codes[: g.node.size])
     missing = those_equal(codes, ABSENT) & rows
     present, is_few, examples = rows & ~missing, 0 < n_levels <= FEW_LEVELS, 0
     unread = present

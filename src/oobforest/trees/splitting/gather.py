@@ -59,12 +59,12 @@ def _gather_block(g: Grower, columns: Ints, taken: int, rows: Ints, first: int) 
 
 
 @step
-def gather_stored(g: Grower, column: int) -> Ints:
+def gather_stored(g: Grower, column: int, rows: Ints) -> Ints:
     """The keys of a sparse column's stored cells in the node, and last that of zero, if any row holds it.
 
     The cells' places in the node are left in `cuts.places`.
     """
-    ranks, cuts, rows = g.ranks, g.cuts, g.rows[g.node.start : g.node.start + g.node.size]
+    ranks, cuts = g.ranks, g.cuts
     first, count = ranks.cell_starts[column], 0
     cells = ranks.cell_rows[first : ranks.cell_starts[column + 1]]
     # Both ascend, and either may be far the longer.

@@ -143,7 +143,7 @@ def _try_bins(g: Grower, columns: Ints) -> bool:
         gather(g, columns, taken)
     for lane in range(len(columns)):
         column, own = columns[lane], shelf(g, shelf_of(lane, taken))
-        keys = own if dense else gather_stored(g, column)
+        keys = own if dense else gather_stored(g, column, g.rows[g.node.start :][: g.node.size])
         if not _measure(g, keys):
             _note_constant(g, column)
             continue

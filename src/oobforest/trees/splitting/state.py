@@ -238,7 +238,7 @@ _SET_BITS = np.argsort(
 def _new_subtree(ranks: Ranks, response: Response, options: TreeOptions) -> Subtree:
     is_gini = response.classes > 0 and response.outputs == 1 and options.criterion == SQUARED
     needs_rows = options.max_leaves or options.cost_per_leaf or len(options.directions) or response.state
-    allowed = is_gini and ranks.stride > 0 and not (needs_rows or options.random_cuts or options.steady)
+    allowed = is_gini and not (needs_rows or options.random_cuts or options.steady)
     n_kept = min(_KEPT_COLUMNS, 1 << len(ranks.levels).bit_length()) * allowed
     slots, classes, ordered, stack = np.split(
         np.zeros(5 * SET_SIZE + 2, np.int64), np.arange(1, 4) * SET_SIZE
