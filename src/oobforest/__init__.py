@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from oobforest.estimators.forests import RandomForestClassifier as RandomForestClassifier
     from oobforest.estimators.forests import RandomForestRegressor as RandomForestRegressor
     from oobforest.estimators.loading import load as load
+    from oobforest.estimators.survival import RandomSurvivalForest as RandomSurvivalForest
     from oobforest.estimators.trees import DecisionTreeClassifier as DecisionTreeClassifier
     from oobforest.estimators.trees import DecisionTreeRegressor as DecisionTreeRegressor
     from oobforest.inspection.dependence import partial_dependence as partial_dependence
@@ -54,6 +55,7 @@ _NAMES = {
         "RandomForestRegressor",
     ],
     "estimators.loading": ["load"],
+    "estimators.survival": ["RandomSurvivalForest"],
     "estimators.trees": ["DecisionTreeClassifier", "DecisionTreeRegressor"],
     "reporting.report": ["report"],
     "sampling.samplers": ["Balanced", "Blocks", "Bootstrap", "Fixed", "Subsample"],

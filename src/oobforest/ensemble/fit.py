@@ -9,6 +9,7 @@ from oobforest.ensemble.builder import Builder, Runner
 from oobforest.ensemble.fitted import Fitted
 from oobforest.ensemble.oob import OutOfBag
 from oobforest.ensemble.stopping import has_settled
+from oobforest.ensemble.survival.steps import defer_steps
 from oobforest.ensemble.training import TrainingSet
 from oobforest.tasks.base import PROBABILITIES
 from oobforest.trees.shrinkage import shrink
@@ -30,7 +31,7 @@ class Fit:
     oob: OutOfBag
 
     def __init__(self, builder: Builder, training: TrainingSet, earlier: Fitted | None = None) -> None:
-        self.builder, self.training = builder, training
+        self.builder, self.training, self.earlier = builder, training, earlier
         self.why_no_oob = None if training.bags.leaves_rows_out else NO_OOB_ROWS
         self.ensemble: Ensemble | None = None
         self.choices: dict[str, Any] | None = None
@@ -75,6 +76,7 @@ class Fit:
             why_no_oob=self.why_no_oob,
             seed=self.training.sampling.seed,
             n_rows=self.training.table.n_rows,
+            leaf_targets=defer_steps(oob.ensemble, self.training, self.earlier),
             choices=self.choices,
             own_score=score and score(task.decode(oob.observed.y), task.predictions(oob.judged)),
         )

@@ -6,10 +6,11 @@ import numpy as np
 
 from oobforest.compiled.buffers import Array
 from oobforest.display.style import BLUE, GREY, ORANGE, axes, distinct_labels
+from oobforest.ensemble.survival.risk_groups import draw_risk_groups
 from oobforest.metrics.base import Observed
 from oobforest.metrics.classes import hits_above
 from oobforest.metrics.lookup import METRICS
-from oobforest.tasks.base import LABELS, NUMBERS, PROBABILITIES, RANKS
+from oobforest.tasks.base import LABELS, NUMBERS, PROBABILITIES, RANKS, SURVIVAL
 
 _FEW_CLASSES, _MOST_CLASSES = 6, 30
 _LONGEST_NAME = 40
@@ -167,4 +168,5 @@ PLOTS = {
     "roc": (RANKS, roc),
     "precision_recall": (RANKS, precision_recall),
     "residuals": (NUMBERS, residuals),
+    "survival": (SURVIVAL, draw_risk_groups),
 }

@@ -3,7 +3,7 @@
 import os
 from typing import Any
 
-from oobforest.estimators import auto, forests, trees
+from oobforest.estimators import auto, forests, survival, trees
 from oobforest.persistence.saved import read_saved
 
 _KINDS: list[Any] = [
@@ -13,6 +13,8 @@ _KINDS: list[Any] = [
     forests.ExtraTreesRegressor,
     forests.RandomForestClassifier,
     forests.RandomForestRegressor,
+    survival.RandomSurvivalForest,
+    survival.SurvivalTree,
     trees.DecisionTreeClassifier,
     trees.DecisionTreeRegressor,
 ]

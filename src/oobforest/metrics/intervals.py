@@ -126,7 +126,8 @@ def _better(metric: Metric, bound: float, score: float, bias: float) -> float:
 
 def _scarce_rows(observed: Observed) -> float:
     """About the size of the rarer of two classes, and its like for a mean over more."""
-    counts = np.bincount(observed.channels.ravel())
+    strata = observed.task.strata(observed.y)
+    counts = np.bincount(observed.channels.ravel() if strata is None else strata)
     return float(np.count_nonzero(counts) ** 2 / 4 / np.sum(1 / counts[counts > 0]))
 
 

@@ -27,6 +27,7 @@ from oobforest.ensemble.quantiles.scale import Scale
 from oobforest.ensemble.quantiles.support import Support
 from oobforest.ensemble.quantiles.symmetric import SymmetricIntervals
 from oobforest.ensemble.summary import Summary
+from oobforest.ensemble.survival.steps import LeafSteps
 from oobforest.persistence.migrations import read_version_1
 from oobforest.persistence.modelfile import read_model, write_model
 from oobforest.persistence.records import from_json, to_json
@@ -35,6 +36,7 @@ from oobforest.sampling.design import Design
 from oobforest.sampling.samplers import rebuild_sampler
 from oobforest.tasks.classification import Classification
 from oobforest.tasks.regression import Regression
+from oobforest.tasks.survival import Survival
 
 # The fields of these records, of Forest and of Fitted are the format: to change one, raise its version.
 _KINDS = [
@@ -46,6 +48,7 @@ _KINDS = [
     Correction,
     Design,
     Distribution,
+    LeafSteps,
     Misses,
     Regression,
     SamplingOptions,
@@ -53,6 +56,7 @@ _KINDS = [
     Schema,
     Summary,
     Support,
+    Survival,
     SymmetricIntervals,
 ]
 _RECORDS = {kind.__name__: kind for kind in _KINDS} | {

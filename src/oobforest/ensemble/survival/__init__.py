@@ -1,0 +1,1 @@
+"""Whole survival curves, from the events in each leaf."""
