@@ -22,12 +22,20 @@ nav:
   - tutorial.md
   - Guides:
       - guides/command-line.md
-      - guides/groups-and-time.md
-      - guides/bagging.md
-      - guides/tuning.md
-      - guides/importance.md
-      - guides/decisions.md
+      - guides/report.md
       - guides/audit.md
+      - guides/groups-and-time.md
+      - guides/auto.md
+      - guides/tuning.md
+      - guides/explaining.md
+      - guides/importance.md
+      - guides/dependence.md
+      - guides/proximity.md
+      - guides/selection.md
+      - guides/decisions.md
+      - guides/quantiles.md
+      - guides/survival.md
+      - guides/bagging.md
       - guides/saving.md
       - guides/dask.md
   - Reference:
