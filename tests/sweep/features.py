@@ -65,6 +65,23 @@ def self_tuning(case, whole, scale):
         assert np.abs(model.predict(case.X)).max() <= 4 * scale
 
 
+def survival_curves(case, whole, scale):
+    if is_bagging(case.model) or not hasattr(case.model, "n_estimators"):
+        return
+    model, times = oobforest.RandomSurvivalForest(), np.abs(case.y.reshape(len(case.y), -1)[:, 0])
+    shared = set(model.get_params()) - {"criterion", "monotonic_cst"}
+    model.set_params(**{name: value for name, value in case.model.get_params().items() if name in shared})
+    events = np.random.default_rng(len(times)).random(len(times)) < 0.7
+    model.fit(case.X, {"event": events, "time": times}, **case.extras)
+    curves, risks = model.predict_survival_function(case.X, return_array=True), model.predict(case.X)
+    assert 0 <= curves.min() <= curves.max() <= 1
+    assert np.diff(curves).max(initial=0) <= 1e-12
+    assert -1e-9 <= risks.min() <= risks.max() <= 1 + 1e-9
+    if has_juries(model):
+        assert not model.oob_score_ < 0
+        assert not model.oob_score_ > 1
+
+
 # One case in so many tries each. The numbers are primes, so that they fall on every kind of case.
 FEATURES = {
     permutation_importance: 17,
@@ -73,4 +90,5 @@ FEATURES = {
     forest_weights: 7,
     quantiles: 11,
     self_tuning: 101,
+    survival_curves: 23,
 }

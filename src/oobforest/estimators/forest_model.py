@@ -137,4 +137,4 @@ class ForestModel(BaseEnsemble, TreeModel):
         class_weight = getattr(self, "class_weight", None)
         weights = None if class_weight is None else parts.task.class_weights(class_weight, parts.baseline)
         sampling = self._sampling(choose_seed(self.random_state), weights)
-        return fit_partitions(parts, self._builder(), sampling, self.n_estimators, self.verbose > 0)
+        return fit_partitions(parts, self._builder(), sampling, int(self.n_estimators), self.verbose > 0)
