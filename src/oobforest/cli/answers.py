@@ -11,7 +11,7 @@ from oobforest.display.text import plain
 from oobforest.metrics.intervals import check_level
 from oobforest.metrics.quantiles import read_quantiles
 from oobforest.persistence.saved import read_saved
-from oobforest.tasks.base import LABELS, NUMBERS
+from oobforest.tasks.base import LABELS, NUMBERS, SURVIVAL
 
 _USUAL_LEVEL, _ROWS_FOR_USUAL_LEVEL = 0.9, 9
 
@@ -24,7 +24,7 @@ class Answers:
             self.fitted, self._asked = saved.fitted, asked
         self.schema: Schema = self.fitted.ensemble.schema
         self.habits: dict[str, Any] = self.fitted.habits or {}
-        self._level, self._quantiles = self._choose_level(), {}
+        self._level, self._quantiles, self._times = self._choose_level(), {}, {}
         task = self.fitted.ensemble.task
         if asked.threshold is not None:
             if LABELS not in task.offers:
@@ -34,6 +34,12 @@ class Answers:
             self._quantiles = read_numbers(asked.quantiles, "--quantiles", "0.1,0.9")
             read_quantiles(list(self._quantiles.values()))
             self.fitted.distribution()
+        if asked.at is not None:
+            if SURVIVAL not in task.offers:
+                raise ValueError(f"--at needs a model that was fitted with --event, not one for {task.name}.")
+            self._times = read_numbers(asked.at, "--at", "365,730")
+            if not all(time >= 0 for time in self._times.values()):
+                raise ValueError(f"--at takes lengths of time, which are 0 or more, not {asked.at!r}.")
 
     def _choose_level(self) -> float | None:
         """A regressor gives intervals unasked, if it can."""
@@ -62,6 +68,11 @@ class Answers:
             columns |= {
                 f"quantile_{name}": own for name, own in zip(self._quantiles, quantiles.T, strict=True)
             }
+        if self._times:
+            from oobforest.ensemble.survival.curves import survival_at
+
+            chances = survival_at(fitted, matrix, list(self._times.values()))
+            columns |= {f"survival_{name}": own for name, own in zip(self._times, chances.T, strict=True)}
         if self._asked.reasons:
             from oobforest.inspection.explaining.forests import explain_rows
 

@@ -86,6 +86,10 @@ def fit(
     context: typer.Context,
     file: File,
     target: Annotated[str, Option(metavar="COL", help="The column to predict.")],
+    event: Annotated[
+        str | None,
+        Option(metavar="COL", help="For survival: whether the target, a length of time, ended in the event."),
+    ] = None,
     group: Annotated[
         str | None,
         Option(
@@ -118,7 +122,9 @@ def fit(
     positive: Annotated[
         str | None,
         Option(
-            metavar="LABEL", help="Of two classes, the one that metrics are about. By default, the rarer."
+            metavar="LABEL",
+            help="Of two classes, the one that metrics are about; by default the rarer. "
+            "With --event, the value that means the event.",
         ),
     ] = None,
     model: Annotated[
@@ -156,9 +162,9 @@ def fit(
         from oobforest.cli import fitting
         from oobforest.cli.study import prepare
 
-        settings = Settings(model, metric, trees, tune, calibrate, seed, positive)
+        settings = Settings(model, metric, trees, tune, calibrate, seed, None if event else positive)
         check_outputs([file], [report, save, predictions])
-        roles = Roles(target, group, time, drop or [], keep or [], category or [], task)
+        roles = Roles(target, group, time, drop or [], keep or [], category or [], task, event, positive)
         study = prepare(FileOptions(file, sheet, missing or [], decimal, dates, encoding, separator), roles)
         results = fitting.run(study, settings, context)
         study.record_spellings(results.model)

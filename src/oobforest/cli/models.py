@@ -10,6 +10,7 @@ from oobforest.display.text import figure
 from oobforest.estimators.auto import AutoForestClassifier, AutoForestRegressor
 from oobforest.estimators.base import fitted_of, with_fitted
 from oobforest.estimators.forests import RandomForestClassifier, RandomForestRegressor
+from oobforest.estimators.survival import RandomSurvivalForest
 from oobforest.metrics.lookup import find_metric
 from oobforest.selection.search import OOBSearch
 from oobforest.tasks.base import PROBABILITIES
@@ -18,6 +19,7 @@ from oobforest.tasks.base import PROBABILITIES
 _KINDS: dict[str, tuple[Any, Any]] = {
     "classification": (RandomForestClassifier, AutoForestClassifier),
     "regression": (RandomForestRegressor, AutoForestRegressor),
+    "survival": (RandomSurvivalForest, None),
 }
 _GRID = {"max_features": ["sqrt", 0.33, 0.66, 1.0], "min_samples_leaf": [1, 3, 10, 30]}
 

@@ -15,6 +15,11 @@ class Roles:
     category: list[str]
     task: str | None
     event: str | None = None
+    positive: str | None = None  # with an event column, its value that means the event
+
+    def __post_init__(self) -> None:
+        if self.event and self.task:
+            raise ValueError(f"--event makes the task survival, so --task {self.task} cannot go with it.")
 
 
 @dataclass

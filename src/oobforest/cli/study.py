@@ -9,6 +9,7 @@ import polars as pl
 from oobforest.auditing.findings import Finding
 from oobforest.auditing.naming import identifier_reason
 from oobforest.cli.options import Roles
+from oobforest.cli.survival import read_event, suggest_event
 from oobforest.data.errors import listing
 from oobforest.data.spelling import Spelling
 from oobforest.data.vectors import read_vector
@@ -39,11 +40,12 @@ class Study:
     aside: pl.DataFrame  # the columns that look like identifiers
     spellings: dict[str, Spelling]
     source: str  # the file's name, without its folder
+    event: pl.Series | None = None  # for survival, where y is the time
 
     @property
     def target(self) -> Any:
         """What the model is fitted on."""
-        return self.y
+        return self.y if self.event is None else pl.DataFrame({"event": self.event, "time": self.y})
 
     def record_spellings(self, model: Any) -> None:
         """The model was given numbers and dates, so it must be told how the file wrote them."""
@@ -59,14 +61,12 @@ def prepare(options: FileOptions, roles: Roles) -> Study:
         by_row = roles.time == _FILE_ORDER and not match_name(_FILE_ORDER, source)
         group = roles.group and find_name(roles.group, source, "--group")
         time = None if by_row else roles.time and find_name(roles.time, source, "--time")
+        event = roles.event and find_name(roles.event, source, "--event")
         drop, keep, category = (
             [find_name(name, source, f"--{role}") for name in getattr(roles, role)]
             for role in ("drop", "keep", "category")
         )
-        if target in (group, time, *drop, *keep):
-            raise ValueError(
-                f"{target!r} is the target, so it cannot also be given to --group, --time, --drop or --keep."
-            )
+        _check_roles(target, event, [group, time, *drop, *keep])
         if both := [name for name in keep if name in drop]:
             raise ValueError(f"{listing(both)} is given to both --drop and --keep.")
         labels = [group] if group and group not in (time, *keep) else []
@@ -78,15 +78,19 @@ def prepare(options: FileOptions, roles: Roles) -> Study:
         *reading.notes,
     ]
     frame = frame.with_columns(pl.selectors.float().fill_nan(None))
-    if unlabelled := frame[target].null_count():
-        notes.append(f"Set aside {unlabelled:,} row(s) with no {target!r}: empty, NA or the like.")
-        frame = frame.filter(frame[target].is_not_null())
+    for name in filter(None, (target, event)):
+        if unlabelled := frame[name].null_count():
+            notes.append(f"Set aside {unlabelled:,} row(s) with no {name!r}: empty, NA or the like.")
+            frame = frame.filter(frame[name].is_not_null())
     _check_cells(frame, target, [name for name in (group, time) if name])
-    task, y, why = _choose_task(frame[target], roles.task)
-    notes.append(f"Task: {task}, {why}.")
-    features = [
-        name for name in frame.columns if name in keep or name not in (LINE, target, group, time, *drop)
-    ]
+    if event:
+        task, y, seen = "survival", frame[target], read_event(frame, target, event, roles.positive)
+        notes.append(f"Task: survival, with {seen.sum():,} events and {(~seen).sum():,} censored rows.")
+    else:
+        (task, y, why), seen = _choose_task(frame[target], roles.task), None
+        notes += [f"Task: {task}, {why}.", *suggest_event(frame, target)]
+    taken = (LINE, target, event, group, time, *drop)
+    features = [name for name in frame.columns if name in keep or name not in taken]
     if empty := [name for name in features if frame[name].count() == 0]:
         notes.append(f"Set aside {listing(empty)}, with no values.")
         features = [name for name in features if name not in empty]
@@ -116,7 +120,20 @@ def prepare(options: FileOptions, roles: Roles) -> Study:
         pl.DataFrame([_declared(frame[finding.columns[0]]) for finding in findings]),
         reading.spellings,
         Path(options.name).name,
+        seen,
     )
+
+
+def _check_roles(target: str, event: str | None, others: list[str | None]) -> None:
+    if event == target:
+        raise ValueError(
+            f"{target!r} is given to both --target and --event. For survival, --target is the length of time."
+        )
+    for name, role in ((target, "target"), (event, "event")):
+        if name and name in others:
+            raise ValueError(
+                f"{name!r} is the {role}, so it cannot also be given to --group, --time, --drop or --keep."
+            )
 
 
 def _declared(column: pl.Series) -> pl.Series:
