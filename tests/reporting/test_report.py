@@ -59,6 +59,13 @@ def test_errors_are_in_the_targets_units_beside_the_baselines(written):
     )
 
 
+def test_importance_is_a_share_of_the_models_error(written):
+    case = written("large_numbers")
+    ranking = oobforest.importance(case.model, random_state=0)
+    top, loss = ranking.order[0], np.mean((case.y - case.model.oob_.predictions) ** 2)
+    assert f"{ranking.names[top]} +{ranking.values[top] / loss:,.1%}" in text_of(case.html)
+
+
 def test_groups_get_both_scores_and_the_call(written):
     case = written("groups")
     findings, verdict = oobforest.audit(case.model, case.X, case.y), text_of(case.html, end="</section>")

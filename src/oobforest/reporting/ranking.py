@@ -1,7 +1,5 @@
 """The table of importance, whose bars and figures are on one scale."""
 
-import math
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -13,23 +11,21 @@ from oobforest.reporting.scales import Scale
 _SHOWN = 15
 
 
-def _speller(largest: float) -> Callable[[float], str]:
-    """Every figure gets the decimals that give the largest three digits, so that they compare at a glance."""
-    if not 1e-5 <= largest < 1e12:
-        return figure
-    decimals = max(0, 2 - math.floor(math.log10(largest)))
-    return lambda value: f"{value:z,.{decimals}f}"
+def ranking_lines(ranking: Importance, loss: float) -> list[dict[str, Any]]:
+    """Each column's figures, and where its bar and its interval start and end.
 
+    Figures are shares of the model's `loss`, if it has any: a squared error means little to a reader.
+    """
 
-def ranking_lines(ranking: Importance) -> list[dict[str, Any]]:
-    """Each column's figures, and where its bar and its interval start and end."""
+    def spell(value: float) -> str:
+        return f"{value / loss:+z,.1%}" if loss > 0 else figure(value)
+
     shown = ranking.order[:_SHOWN]
     figures = np.column_stack([ranking.values, ranking.low, ranking.high])[shown]
     scale = Scale.around(np.append(figures, 0))
     zero, ranks = float(scale.place(0)), None
     if ranking.impurity is not None:
         ranks = 1 + np.argsort(np.argsort(-ranking.impurity, stable=True))
-    spell = _speller(float(np.nan_to_num(abs(figures[:, 0])).max()))
     return [
         {
             "name": ranking.names[column],

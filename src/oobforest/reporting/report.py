@@ -105,6 +105,7 @@ class Contents:
         words, offers = Words.of(oob, self.target_name), oob.task.offers
         observed, judged = oob.observed, oob.judged
         top = {int(column): ranking.names[column] for column in ranking.order[:_EFFECTS]}
+        loss = oob.score(ranking.metric)
         page = _templates().get_template("report.html")
         return Report(
             page.render(
@@ -112,7 +113,8 @@ class Contents:
                 oob=oob,
                 verdict=self.verdict,
                 words=words,
-                ranking=ranking_lines(ranking),
+                loss=loss,
+                ranking=ranking_lines(ranking, loss),
                 effects=effect_charts(self.model, top, words),
                 confusion=Confusion.of(observed, judged) if LABELS in offers else None,
                 reliability=errors.reliability_chart(observed, judged, words)

@@ -44,7 +44,9 @@ def _actual(oob: OutOfBag, rows: Array) -> list[str]:
     targets = oob.task.decode(oob.training.y[rows])
     if SURVIVAL in oob.task.offers:
         return [f"{'event at' if seen else 'no event by'} {exact(time)}" for seen, time in targets]
-    return list(map(exact, targets))
+    if LABELS in oob.task.offers:
+        return list(map(exact, targets))
+    return [f"{number:,}".removesuffix(".0") for number in targets.tolist()]
 
 
 def _predicted(oob: OutOfBag, rows: Array) -> list[str]:

@@ -12,7 +12,7 @@ function element(tag, className, ...children) {
 // A line of a table: a label, a figure, and a bar from `left` of this `width`, both in percent.
 function line(label, figure, bar) {
   const gauge = element("div", "gauge");
-  if (bar) {
+  if (bar?.width) {
     const mark = gauge.appendChild(element("i", bar.colour));
     Object.assign(mark.style, { left: `${bar.left}%`, width: `${bar.width}%` });
   }
