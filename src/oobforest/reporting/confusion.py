@@ -1,5 +1,6 @@
 """Which classes are taken for which."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,8 +15,8 @@ from oobforest.reporting.wording import share
 _PAIRS = 8
 _FEW_CLASSES = 4  # so few have room for their names above the columns
 _SHORT_NAME = 4
-# In ems of the table's type: a digit of a wide font, what a cell adds to its text, and the column of names.
-_DIGIT, _PADDING, _NAMES = 0.66, 0.5, 13
+# In ems of the table's type: a digit of a wide font, what a cell adds to its text, and the names at most.
+_DIGIT, _PADDING, _NAMES = 0.66, 0.45, 14
 
 
 @dataclass
@@ -72,12 +73,17 @@ class Confusion:
         ]
 
     @property
+    def names_width(self) -> float:
+        """In ems. Longer names wrap."""
+        return round(min(_NAMES, _DIGIT * (len("Actual") + max(map(len, self.names)))), 1)
+
+    @property
     def width(self) -> int:
         """The ems that the grid needs. With fewer, each class becomes a list."""
         longest = [len(_count(count)) for count in self.counts.max(axis=0)]
         if not self.is_few:
             longest = [max(size, len(text)) for size, text in zip(longest, self.headings, strict=True)]
-        return round(_NAMES + len(longest) * (_PADDING + _DIGIT * max(longest)))
+        return math.ceil(self.names_width + len(longest) * (_PADDING + _DIGIT * max(longest)))
 
 
 def _count(weight: float) -> str:

@@ -27,7 +27,7 @@ from oobforest.reporting.ranking import ranking_lines
 from oobforest.reporting.rows import row_data
 from oobforest.reporting.wording import Words, counted, metric_meaning, metric_name
 from oobforest.runtime.files import replacing
-from oobforest.tasks.base import LABELS, NUMBERS, PROBABILITIES
+from oobforest.tasks.base import LABELS, NUMBERS, PROBABILITIES, SURVIVAL
 
 _EFFECTS = 6
 
@@ -73,12 +73,13 @@ def report(
     seen, oob = parts.transform(X), parts.model.oob_
     if not oob.has_rows:
         oob.attach(seen, y)
+    unnamed = "the time to the event" if SURVIVAL in oob.task.offers else "the target"
     page = Contents(
         parts.model,
         Verdict.of(oob, metric, findings),
         findings,
         replace(importance(parts.model, random_state=0), names=parts.names()),
-        str(getattr(y, "name", None) or "the target"),
+        str(getattr(y, "name", None) or unnamed),
         partial(take_rows, as_table(seen)),
         np.arange(len(oob.covered)),
         ["Rows are numbered by position, from 0."],
