@@ -58,7 +58,7 @@ def effect_charts(model: Any, columns: dict[int, str], words: Words) -> list[Cha
             for channel in channels
         ]
         measure = "probability" if len(colours) > 1 else words.measure(labels[colours[0]] if labels else None)
-        is_levels = axis.kind == vectors.CATEGORY or np.count_nonzero(~axis.missing) <= 2
+        is_levels = axis.kind == vectors.CATEGORY or int(np.count_nonzero(~axis.missing)) <= 2
         draw = _level_chart if is_levels else _line_chart
         charts.append(draw(axis, lines, scale, f"average {measure}", _caption(axis, lines, words, is_levels)))
     return charts

@@ -25,7 +25,7 @@ from oobforest.reporting.confusion import Confusion
 from oobforest.reporting.effects import effect_charts
 from oobforest.reporting.ranking import ranking_lines
 from oobforest.reporting.rows import row_data
-from oobforest.reporting.wording import Words, counted, metric_meaning, metric_name
+from oobforest.reporting.wording import Words, brief, counted, metric_meaning, metric_name
 from oobforest.runtime.files import replacing
 from oobforest.tasks.base import LABELS, NUMBERS, PROBABILITIES, SURVIVAL
 
@@ -139,7 +139,7 @@ def _templates() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    helpers = (figure, percent, plain, counted, metric_name, metric_meaning)
+    helpers = (figure, percent, plain, brief, counted, metric_name, metric_meaning)
     templates.filters |= {helper.__name__: helper for helper in helpers}
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     return templates

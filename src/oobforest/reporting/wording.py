@@ -1,5 +1,6 @@
 """What the page calls things, for a reader who is no statistician."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -66,6 +67,11 @@ def counted(count: int, noun: str) -> str:
 def short(value: float) -> str:
     """A value of a column, without needless zeros. A year gets no comma."""
     return f"{value:,.0f}" if 1e4 <= abs(value) < 1e15 else f"{value:.6g}"
+
+
+def brief(text: str) -> str:
+    """For a table with little room: a long run of decimals is cut, and shows that it was."""
+    return re.sub(r"(\.\d{6})\d{3,}$", r"\1…", text)
 
 
 def share(value: float) -> str:
