@@ -73,6 +73,14 @@ def auto():
     return oobforest.AutoForestClassifier(random_state=0).fit(X, y), X, y
 
 
+def survival():
+    X, risk = samples.linear(200)
+    rng = np.random.default_rng(0)
+    event, censoring = rng.exponential(np.exp(-risk / 2)), rng.exponential(3, len(X))
+    y = pd.DataFrame({"event": event < censoring, "time": np.minimum(event, censoring)})
+    return oobforest.RandomSurvivalForest(**TREES).fit(X, y), X, y
+
+
 def bagging():
     X, y = samples.linear(100)
     return oobforest.BaggingRegressor(Ridge(), 4, random_state=0).fit(X, y), X, y
@@ -81,6 +89,7 @@ def bagging():
 CASES = {
     case.__name__: case for case in (markup, many_classes, large_numbers, groups, forecast, auto, bagging)
 }
+CASES["survival"] = survival
 CASES["too_many_classes"] = functools.partial(many_classes, 40)
 
 

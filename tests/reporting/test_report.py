@@ -22,6 +22,7 @@ from oobforest.reporting.confusion import Confusion
 from oobforest.reporting.effects import effect_charts
 from oobforest.reporting.juries import by_range
 from oobforest.reporting.scales import DATE, NUMBER, Scale
+from oobforest.reporting.survival import survival_chart
 from oobforest.reporting.wording import Words
 from tests import samples
 
@@ -122,6 +123,19 @@ def test_effects_are_partial_dependence_on_one_scale(written):
         result = oobforest.partial_dependence(model, column)
         np.testing.assert_allclose([chart.series[0].x, chart.series[0].y], [result.grid, result.values])
         assert chart.y.low < result.values.min() < result.values.max() < chart.y.high
+
+
+def test_survival_shows_the_curves_of_the_models_own_plot(written):
+    case = written("survival")
+    oob = case.model.oob_
+    chart, lines = survival_chart(oob.observed, oob.judged, Words.of(oob, "time")), oob.plot().lines
+    assert len(chart.series) == 6
+    for series, line in zip(chart.series, lines, strict=False):
+        np.testing.assert_allclose(np.column_stack([series.x, series.y]), line.get_path().vertices)
+    assert chart.title in text_of(case.html)
+    for row in case.data["rows"]:
+        assert row["actual"].startswith("event at" if case.y["event"][row["number"]] else "no event by")
+        assert row["predicted"] == f"risk {row['reasons']['end']}"
 
 
 def test_classes_that_are_not_shown_are_still_counted(written):

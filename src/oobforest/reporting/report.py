@@ -25,6 +25,7 @@ from oobforest.reporting.confusion import Confusion
 from oobforest.reporting.effects import effect_charts
 from oobforest.reporting.ranking import ranking_lines
 from oobforest.reporting.rows import row_data
+from oobforest.reporting.survival import survival_chart
 from oobforest.reporting.wording import Words, brief, counted, metric_meaning, metric_name
 from oobforest.runtime.files import replacing
 from oobforest.tasks.base import LABELS, NUMBERS, PROBABILITIES, SURVIVAL
@@ -123,6 +124,7 @@ class Contents:
                 else None,
                 sizes=errors.error_sizes(observed, judged) if NUMBERS in offers else None,
                 scatter=errors.scatter_chart(observed, judged, words) if NUMBERS in offers else None,
+                survival=survival_chart(observed, judged, words) if SURVIVAL in offers else None,
                 growth=errors.growth_chart(oob, self.verdict.metric, words),
                 tuning=getattr(self.model, "summary_", None),
                 data=row_data(fitted_of(self.model), self.take, self.row_numbers, ranking, words),
