@@ -64,7 +64,9 @@ class Survival(Task):
         return read_survival(y, n_rows)
 
     def decode(self, y: Array) -> Array:
-        return np.rec.fromarrays([y[:, EVENT] > 0, y[:, TIME]], names=["event", "time"]).view(np.ndarray)
+        records = np.empty(len(y), [("event", bool), ("time", float)])
+        records["event"], records["time"] = y[:, EVENT], y[:, TIME]
+        return records
 
     def matches(self, other: Task) -> bool:
         return isinstance(other, Survival) and np.array_equal(self.horizons, other.horizons)
