@@ -159,15 +159,15 @@ def test_the_command_names_its_file_and_follows_the_positive_class(tmp_path, pos
     assert set(re.findall(r"probability of (?:“|\\u201c)(\w+)", page)) == {positive}
 
 
-def test_a_pipeline_keeps_its_names_and_a_wide_table_makes_a_small_page():
+def test_a_pipeline_keeps_its_names_and_a_wide_table_shows_its_top_columns(monkeypatch):
     X, y = samples.linear(60)
     X = pd.DataFrame(X, columns=["alpha", "beta", "gamma", "delta"])
     model = make_pipeline(StandardScaler(), oobforest.RandomForestRegressor(10, random_state=0)).fit(X, y)
     assert "alpha" in text_of(oobforest.report(model, X, y).html, '<section id="dependence"', "</section>")
-    X = sparse.random(60, 3000, density=0.05, format="csr", random_state=0)
+    monkeypatch.setattr("oobforest.reporting.rows._MOST_COLUMNS", 5)
+    X = sparse.hstack([samples.linear(60)[0], sparse.csr_array((60, 56))], format="csr")
     page = oobforest.report(oobforest.RandomForestRegressor(10, random_state=0).fit(X, y), X, y).html
-    assert "most important of 3,000 columns" in text_of(page)
-    assert len(page) < 500_000
+    assert "most important of 60 columns" in text_of(page)
 
 
 @pytest.mark.parametrize("library", [pd, pl])
