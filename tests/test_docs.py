@@ -19,6 +19,8 @@ PAGES = [
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_examples_run_and_print_what_they_show(page, tmp_path, monkeypatch, capsys):
     """A `text` block right after an example holds lines that it must print."""
+    if "import onnxruntime" in page.read_text():
+        pytest.importorskip("onnxruntime")
     for folder in ("examples", "tests"):
         (tmp_path / folder).symlink_to(ROOT / folder)
     monkeypatch.chdir(tmp_path)

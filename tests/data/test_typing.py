@@ -18,6 +18,7 @@ from scipy import sparse
 
 import oobforest
 from oobforest import BaggingRegressor, RandomForestRegressor
+from oobforest.data.cells import read_dates
 from oobforest.data.frames import take_columns, take_rows
 from oobforest.data.parsing import cells_of, type_cells
 from oobforest.data.schema import Schema
@@ -122,6 +123,13 @@ def test_stray_words_are_missing_and_named_once():
     assert_array_equal(schema.encode([["unknown"], ["2.5"]]), [[NAN], [2.5]])
     with pytest.warns(UserWarning, match="'a' held numbers in training, so 'lost' counts as missing"):
         assert np.isnan(schema.encode({"a": "lost"}))
+
+
+def test_iso_times_read_the_same_alone_and_among_other_spellings():
+    times = ["2020-02-29T23:59:58Z", "1969-12-31 23:59:59", "2021-02-29 00:00:00", None]
+    alone, among = (read_dates(pl.Series(own), "dmy", 1970) for own in (times, [*times, "1 May 2020"]))
+    expected = [datetime.datetime(2020, 2, 29, 23, 59, 58), datetime.datetime(1969, 12, 31, 23, 59, 59)]
+    assert alone.to_list() == among.to_list()[:4] == [*expected, None, None]
 
 
 def test_ambiguous_dates_are_never_guessed():

@@ -43,6 +43,7 @@ def test_estimator_checks(estimator, check):
 def test_parameters_and_defaults_are_scikit_learns(name):
     ours = inspect.signature(getattr(oobforest, name)).parameters
     theirs = inspect.signature(getattr(tree if "Decision" in name else ensemble, name)).parameters
+    theirs = {key: p for key, p in theirs.items() if key != "categorical_features"}  # see docs/differences.md
     assert {key: (ours[key].default, ours[key].kind) for key in theirs} == {
         key: (p.default, p.kind) for key, p in theirs.items()
     }

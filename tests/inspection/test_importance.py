@@ -96,7 +96,8 @@ def test_the_kernel_agrees_with_the_naive_version(k, metric):
     scores = [
         metric(
             evaluation.observed,
-            naive.jury_means(model, with_donated(X, columns, donors([number], range(len(y)))[0])),
+            # Rounded, so that the order of adding votes does not break a tie between classes.
+            naive.jury_means(model, with_donated(X, columns, donors([number], range(len(y)))[0])).round(12),
         )
         for number, columns in enumerate(sets)
     ]
@@ -181,6 +182,15 @@ def test_other_libraries_estimators_and_sparse_tables():
     assert importance(RandomForestRegressor(20).fit(sparse.csr_array(X), y), n_repeats=1).order[
         :2
     ].tolist() == [0, 1]
+
+
+def test_sparse_columns_that_no_tree_splits_on_are_worth_nothing():
+    X, y = samples.linear(200)
+    X = np.column_stack([np.zeros(200), X.round(1), np.zeros(200)])
+    model = RandomForestRegressor(10, min_samples_leaf=5, random_state=0)
+    dense, stored = (importance(model.fit(own, y), random_state=0) for own in (X, sparse.csr_array(X)))
+    np.testing.assert_allclose(stored.values, dense.values, atol=1e-9)
+    assert stored.values[0] == stored.values[-1] == 0
 
 
 def test_a_column_constant_within_groups_still_moves():

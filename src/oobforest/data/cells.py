@@ -13,6 +13,7 @@ _NUMBER = rf"^[+-]?({_GROUPED}(D\d*)?|D\d+)([eE][+-]?\d+)?$"
 _CLOCK = r"^(\d{1,3}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?$"  # a time of day or a duration, read as seconds
 
 _ISO_DAY = r"^[1-9]\d{3}-\d\d-\d\d$"
+_ISO_SECOND = r"^[1-9]\d{3}-\d\d-\d\d[T ]([01]\d|2[0-3]):[0-5]\d:[0-5]\dZ?$"
 # A month is read as its first day.
 _MONTHS = {
     r"^((?:19|20)\d\d)[-/](0[1-9]|1[0-2])$": "$1-$2-01",
@@ -83,6 +84,9 @@ def read_dates(cells: pl.Series, order: str, first_year: int) -> pl.Series:
     """In UTC, where a cell names its offset."""
     if cells.str.contains(_ISO_DAY).all():
         return cells.str.to_datetime("%Y-%m-%d", time_unit="us", strict=False)
+    if cells.str.contains(_ISO_SECOND).all():
+        alike = cells.str.head(19).str.replace("T", " ", literal=True)
+        return alike.str.to_datetime("%Y-%m-%d %H:%M:%S", time_unit="us", strict=False)
     cell, day = pl.col("cell"), pl.col("day")
     spelled = cell.str.replace(_HOUR, "")
     for month, first_day in _MONTHS.items():

@@ -16,7 +16,7 @@ from oobforest.ensemble.training import TrainingSet
 from oobforest.runtime.threads import count_threads, in_order, slices
 from oobforest.trees.importance import debiased_credit, debiased_shares, root_impurity
 from oobforest.trees.leaf_index import LeafIndex, index_leaves
-from oobforest.trees.nodes import Trees
+from oobforest.trees.nodes import ROUTE_BITS, Trees
 from oobforest.trees.packing import pack_trees, unpack_trees
 from oobforest.trees.structure import TreeStructure
 from oobforest.trees.traversal.predict import collect_votes, leaves_reached
@@ -66,6 +66,11 @@ class Forest(Ensemble):
     def member(self, number: int) -> "Forest":
         """One tree, without the calibration, sharing this forest's memory."""
         return replace(self, trees=self.trees.part(range(number, number + 1)), calibrator=None)
+
+    @cached_property
+    def split_columns(self) -> frozenset[int]:
+        """The columns that some tree splits on."""
+        return frozenset((np.flatnonzero(np.bincount(self.trees.nodes["test"] >> ROUTE_BITS)[1:])).tolist())
 
     @cached_property
     def first_structure(self) -> TreeStructure:

@@ -69,6 +69,8 @@ def perturb(
         return
     judged = np.flatnonzero(votes.sizes)
     for place, number in enumerate(numbers):
+        if isinstance(ensemble, Forest) and ensemble.split_columns.isdisjoint(sets[number]):
+            continue
         changed = with_donated(rows, sets[number], donors([number], range(len(votes.sizes)))[0])
         yield reduce(
             judged,
