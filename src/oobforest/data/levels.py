@@ -19,6 +19,8 @@ from oobforest.data.values import as_number, is_date
 _WHOLE = re.compile(r"([+-]?\d{1,100})(?:\.0*)?", re.ASCII)
 _FRACTION = re.compile(r"[+-]?\d*\.\d+", re.ASCII)
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+# Text that means only itself. A column of identifiers is all such, and all unseen.
+_ORDINARY = re.compile(r"(?![+-]?[\d.]+$|\d{4}-\d\d-\d\d|(?i:true|false)$)[!-~](?:[ -~]*[!-~])?", re.ASCII)
 _PADDED = re.compile(r"\s*0\d")
 
 
@@ -34,6 +36,8 @@ def sort_levels(levels: Any) -> list[Any]:
 
 def _meaning(value: Any) -> Any:
     """Equal for values that differ only in type or spacing, such as 1, 1.0 and " 1"."""
+    if type(value) is str and _ORDINARY.fullmatch(value):
+        return value
     if isinstance(value, numbers.Real):
         return value
     if is_date(value) or isinstance(value, decimal.Decimal | datetime.timedelta):
@@ -63,7 +67,7 @@ class Levels:
         if not missed or not self.levels:
             return found
         found[missed] = [self._find_alike(values[place]) for place in missed]
-        unseen = [values[place] for place in missed if np.isnan(found[place])]
+        unseen = [values[place] for place in np.flatnonzero(np.isnan(found)).tolist()]
         if len(unseen) == len(values):
             self._check_kind(unseen)
         self._check_case(unseen)
