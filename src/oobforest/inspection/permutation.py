@@ -102,12 +102,11 @@ def loss_rises(
 def drops_from_rises(metric: Metric, rises: Array, losses: Array, weights: Array) -> Array:
     """The drop in score for each set: first on all rows, then with each fold left out in turn."""
 
+    kept = weights.sum() - np.append(0, weights)  # 0 if one fold holds all the weight
+
     def each_way(sums: Array) -> Array:
-        with np.errstate(invalid="ignore", divide="ignore"):
-            return (
-                np.vstack([sums.sum(axis=0), sums.sum(axis=0) - sums])
-                / (weights.sum() - np.append(0, weights))[:, None]
-            )
+        totals = np.vstack([sums.sum(axis=0), sums.sum(axis=0) - sums])
+        return totals / np.where(kept > 0, kept, np.nan)[:, None]
 
     before = np.maximum(each_way(losses[:, None]), 0)
     return metric.sign * (
