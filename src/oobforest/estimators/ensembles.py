@@ -89,7 +89,7 @@ class BaseEnsemble(Model):
     def estimators_samples_(self) -> list[Array]:
         """For each member, the positions of the rows in its bag, repeated as often as they were drawn."""
         if self._fitted.why_no_oob == NO_OOB_ROWS:
-            return [np.arange(self._fitted.n_rows)] * len(self)
+            return [np.arange(self._fitted.n_rows, dtype=np.int32)] * len(self)
         return self.oob_.samples()
 
     def __len__(self) -> int:
