@@ -45,6 +45,9 @@ class SurvivalTree(SurvivalModel, DecisionTree):
 
     criterion: str = "logrank"
 
+    def predict(self, X: Any, check_input: bool = True) -> Array:
+        return super().predict(X)
+
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class RandomSurvivalForest(SurvivalModel, ForestModel):
