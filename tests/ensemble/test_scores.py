@@ -3,7 +3,7 @@ import pytest
 from sklearn import datasets, metrics
 from sklearn.model_selection import cross_val_score
 
-from oobforest import Fixed, RandomForestClassifier, RandomForestRegressor
+from oobforest import Fixed, RandomForestClassifier, RandomForestRegressor, RandomSurvivalForest
 from oobforest.metrics.lookup import METRICS
 from tests import naive, samples
 
@@ -120,12 +120,13 @@ def test_the_curve_is_the_score_of_each_smaller_forest():
 
 @pytest.mark.parametrize("name", [*METRICS, "neg_median_absolute_error"])
 def test_every_metric_has_an_interval_that_widens_with_the_level(name):
-    for_classes = name in METRICS and METRICS[name].needs != "numbers"
-    model = (
-        RandomForestClassifier(random_state=0).fit(*samples.classes())
-        if for_classes
-        else RandomForestRegressor(random_state=0).fit(*samples.linear())
-    )
+    needs, (X, y) = METRICS[name].needs if name in METRICS else "numbers", samples.linear()
+    if needs == "numbers":
+        model = RandomForestRegressor(random_state=0).fit(X, y)
+    elif needs == "survival":
+        model = RandomSurvivalForest(random_state=0).fit(X, {"event": X[:, 3] < 0.5, "time": np.exp(y / 3)})
+    else:
+        model = RandomForestClassifier(random_state=0).fit(*samples.classes())
     (low, high), (inner_low, inner_high) = model.oob_.interval(name), model.oob_.interval(name, 0.8)
     assert low < inner_low < model.oob_.score(name) < inner_high < high
 

@@ -96,11 +96,14 @@ def test_classifiers_come_back_whole(reload, fit):
 
 def test_no_training_row_is_kept(tmp_path):
     X, y = samples.linear(20_000)
-    model = RandomForestRegressor(10, max_depth=2).fit(X, y)
+    model = RandomForestRegressor(10, max_depth=2, random_state=0).fit(X, y)
     model.save(tmp_path / "model")
     for content in (pickle.dumps(model), (tmp_path / "model").read_bytes()):
         assert len(content) < 50_000
-        assert not any(value.tobytes() in content for value in (*X[:50, 0], *y[:50]))
+        assert not any(value.tobytes() in content for value in X[:50, 0])
+        # Quantiles need a sample of the targets, but not in the order of their rows.
+        assert not any(y[row : row + 2].tobytes() in content for row in range(50))
+        assert sum(value.tobytes() in content for value in y[:500]) < 50
 
 
 @given(st.data())
