@@ -7,6 +7,11 @@ settings.register_profile("quick", derandomize=True, deadline=None, database=Non
 settings.load_profile("quick")
 
 
+def pytest_collection_modifyitems(items):
+    # The sweep compiles every kernel again. Started last, it would leave the other worker idle.
+    items.sort(key=lambda item: item.path.name != "test_sweep.py")
+
+
 @pytest.fixture(autouse=True)
 def _close_figures():
     yield
