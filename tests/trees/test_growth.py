@@ -159,7 +159,10 @@ def test_a_sparse_table_is_never_made_dense():
     rng = np.random.default_rng(0)
     y = rng.integers(0, 2, 3000)
     X = sparse.hstack(
-        [sparse.csr_array(y[:, None] * 1.0), sparse.random_array((3000, 300_000), density=1e-5, rng=rng)]
+        [
+            sparse.csr_array(y[:, None] * 1.0),
+            sparse.random_array((3000, 300_000), density=1e-5, random_state=rng),
+        ]
     )
     assert RandomForestClassifier(3, max_features=None, random_state=0).fit(X, y).oob_score_ == 1
 
