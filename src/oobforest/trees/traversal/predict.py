@@ -12,7 +12,7 @@ from oobforest.compiled.buffers import Array
 from oobforest.data.errors import InfiniteCell
 from oobforest.data.ranks import Ranks
 from oobforest.data.tables import count_rows
-from oobforest.runtime.threads import count_threads, in_order, slices, with_scratch
+from oobforest.runtime.threads import count_threads, share_out, slices, with_scratch
 from oobforest.trees.nodes import Trees
 from oobforest.trees.traversal.tiles import Tile, row_length
 from oobforest.trees.traversal.votes import Votes, add_votes
@@ -56,8 +56,7 @@ def _over_tiles(
     threads = min(count_threads(n_jobs), worthwhile) if worthwhile > 1 else 1
     n_tiles = -(-n_rows // (_tile_rows(trees) * threads)) * threads
     capacity = -(-n_rows // n_tiles)
-    for _ in in_order(with_scratch(run, lambda: build(capacity), threads), slices(n_rows, capacity), threads):
-        pass
+    share_out(with_scratch(run, lambda: build(capacity), threads), slices(n_rows, capacity), threads)
 
 
 def collect_votes(
