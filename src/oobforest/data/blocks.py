@@ -1,17 +1,24 @@
 """Setting a table's plain numbers, which need no reading, apart from its other columns."""
 
-from collections.abc import Collection
+import itertools
+from collections.abc import Callable, Collection
 from typing import Any
 
 import numpy as np
 
 from oobforest.compiled.buffers import Array
-from oobforest.data.columns import Column
+from oobforest.data.columns import Column, is_arrow_backed, is_arrow_text
+from oobforest.data.distinct import number_objects, number_texts
 from oobforest.data.frames import Pinned, is_pandas, is_polars
 from oobforest.data.spelling import CATEGORY, DATE
+from oobforest.runtime.threads import slices
 
-# Fetching a pandas column costs as much as copying this many rows once more, which a block does.
+_PLAIN_IN_NUMPY = {type(np.dtype(code)) for code in "?" + np.typecodes["AllInteger"] + np.typecodes["Float"]}
+_CELLS_AT_ONCE = 2**18  # of text, which bounds the working memory
+
+# Fetching a pandas column costs as much as copying so many rows once more, which a block does.
 _ROWS_FOR_A_BLOCK = 8000
+_COLUMNS_FOR_A_BLOCK = 7  # and fetching a block costs as much as so many columns
 
 
 def split_table(table: Any, special: Collection[int]) -> tuple[Array, dict[int, Any]]:
@@ -30,52 +37,99 @@ def split_table(table: Any, special: Collection[int]) -> tuple[Array, dict[int, 
         return _split_pandas(table, special)
     if is_polars(table):
         return _split_polars(table, special)
-    return _room(table), dict(enumerate(table.columns))
+    arrays = dict(enumerate(table.columns))
+    return _room(table), arrays | _number_arrow(arrays, len(table))
 
 
 def _room(table: Any) -> Array:
-    return np.zeros(table.shape, order="F")
+    return np.empty(table.shape, order="F")
+
+
+def _parts(columns: list[int], n_rows: int) -> list[list[int]]:
+    return [columns[part.start : part.stop] for part in slices(len(columns), 1 + _CELLS_AT_ONCE // n_rows)]
+
+
+def _number_texts(texts: dict[int, Any], n_rows: int, table_of: Callable[[Any], Any]) -> dict[int, Column]:
+    read: dict[int, Column] = {}
+    for part in _parts(list(texts), n_rows):
+        numbered = number_texts(table_of([texts[column] for column in part]), n_rows, len(part))
+        read |= {column: Column(CATEGORY, *own) for column, own in zip(part, numbered, strict=True)}
+    return read
+
+
+def _number_arrow(arrays: dict[int, Any], n_rows: int) -> dict[int, Column]:
+    """Of those among some pyarrow arrays that hold text."""
+
+    def table_of(texts: list[Any]) -> Any:
+        import pyarrow as pa
+
+        return pa.Table.from_arrays(texts, [""] * len(texts))
+
+    texts = {column: array for column, array in arrays.items() if is_arrow_text(array)}
+    return _number_texts(texts, n_rows, table_of)
+
+
+def _other_columns(kinds: list[type], plain: set[Any], special: Collection[int]) -> list[int]:
+    """Those that are special, or whose type is of no plain kind."""
+    odd = [] if plain.issuperset(kinds) else [c for c, kind in enumerate(kinds) if kind not in plain]
+    return sorted({*special, *odd})
+
+
+def _all_but(columns: list[int], n_columns: int) -> list[int]:
+    return list(itertools.filterfalse(set(columns).__contains__, range(n_columns)))
 
 
 def _split_pandas(table: Any, special: Collection[int]) -> tuple[Array, dict[int, Any]]:
-    dtypes = table.dtypes.tolist()
-    is_plain = [isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes]
-    for column in special:
-        is_plain[column] = False
-    if all(is_plain):
-        return table.to_numpy(np.float32 if set(dtypes) == {np.dtype("f4")} else np.float64), {}
-    matrix, plain = _room(table), np.flatnonzero(is_plain)
-    if len(table) < _ROWS_FOR_A_BLOCK and len(plain) > len(dtypes) / 2:
-        matrix[:, plain] = table.take(plain, axis=1).to_numpy(np.float64)
+    dtypes, n_rows = table.dtypes.tolist(), len(table)
+    kinds = list(map(type, dtypes))
+    odd = _other_columns(kinds, _PLAIN_IN_NUMPY, special)
+    if not odd:
+        return table.to_numpy(np.float32 if set(kinds) == {np.dtypes.Float32DType} else np.float64), {}
+    matrix, plain = _room(table), _all_but(odd, len(dtypes))
+    in_blocks = n_rows < _ROWS_FOR_A_BLOCK and len(plain) > 2 * _COLUMNS_FOR_A_BLOCK
+    if in_blocks:
+        # A block of one type is not copied.
+        is_uniform = len({kinds[column] for column in plain}) == 1
+        matrix.T[plain] = table.take(plain, axis=1).to_numpy(None if is_uniform else np.float64).T
         labels = np.asarray(table.columns, object)
-        return matrix, {column: table[labels[column]] for column, own in enumerate(is_plain) if not own}
-    others = {}
-    for column, (_, series) in enumerate(table.items()):
-        if is_plain[column]:
-            matrix[:, column] = series.values
+        series = lambda column: table[labels[column]]  # noqa: E731
+    else:
+        series = [own for _, own in table.items()].__getitem__
+        for column in plain:
+            matrix[:, column] = series(column).values
+    read = _number_arrow(
+        {c: series(c).array.__arrow_array__() for c in odd if is_arrow_backed(dtypes[c])}, n_rows
+    )
+    for part in _parts([column for column in odd if _holds_objects(dtypes[column])], n_rows):
+        if in_blocks and len(part) > _COLUMNS_FOR_A_BLOCK:
+            objects = table.take(part, axis=1).to_numpy(object).T
         else:
-            others[column] = series
-    return matrix, others
+            objects = np.array([series(column).values for column in part], object)
+        numbered = zip(part, number_objects(objects), strict=True)
+        read |= {column: Column(CATEGORY, *own) for column, own in numbered if own}
+    return matrix, {column: read.get(column) or series(column) for column in odd}
+
+
+def _holds_objects(dtype: Any) -> bool:
+    return dtype.kind == "O" if isinstance(dtype, np.dtype) else getattr(dtype, "storage", None) == "python"
 
 
 def _split_polars(table: Any, special: Collection[int]) -> tuple[Array, dict[int, Any]]:
     import polars as pl
 
     # With UInt64, the common type of the columns could be one that NumPy lacks.
-    known = {pl.Float64, pl.Float32, pl.Int64, pl.Int32, pl.Int16, pl.Int8}
-    known |= {pl.UInt32, pl.UInt16, pl.UInt8}
-    is_plain = [type(dtype) in known for dtype in table.dtypes]
-    for column in special:
-        is_plain[column] = False
-    if all(is_plain):
+    known = {pl.Float64, pl.Float32, pl.Int64, pl.Int32, pl.Int16, pl.Int8, pl.UInt32, pl.UInt16, pl.UInt8}
+    kinds = list(map(type, table.dtypes))
+    odd = _other_columns(kinds, known, special)
+    if not odd:
         return table.to_numpy(), {}
-    matrix, others = _room(table), {}
-    for column, series in enumerate(table.get_columns()):
-        if is_plain[column]:
-            matrix[:, column] = series.to_numpy()
-        else:
-            others[column] = series
-    return matrix, others
+    matrix, columns = _room(table), table.get_columns()
+    for column in _all_but(odd, len(kinds)):
+        matrix[:, column] = columns[column].to_numpy()
+    texts = {column: columns[column] for column in odd if kinds[column] is pl.String}
+    return matrix, {column: columns[column] for column in odd} | _number_texts(
+        texts, len(table), pl.DataFrame
+    )
 
 
 def _split_pinned(table: Pinned, special: Collection[int]) -> tuple[Array, dict[int, Any]]:

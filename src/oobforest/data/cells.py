@@ -6,14 +6,14 @@ from collections.abc import Collection
 import numpy as np
 import polars as pl
 
+from oobforest.data.iso import ISO_DATE
 from oobforest.data.spelling import DAY_FIRST, MONTH_FIRST, MONTH_NAMES, POINT, TRUTHS
 
 _GROUPED = r"(\d+|[1-9]\d{0,2}(G\d{3})+|[1-9]\d?(G\d{2})+G\d{3})"
 _NUMBER = rf"^[+-]?({_GROUPED}(D\d*)?|D\d+)([eE][+-]?\d+)?$"
 _CLOCK = r"^(\d{1,3}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?$"  # a time of day or a duration, read as seconds
 
-_ISO_DAY = r"^[1-9]\d{3}-\d\d-\d\d$"
-_ISO_SECOND = r"^[1-9]\d{3}-\d\d-\d\d[T ]([01]\d|2[0-3]):[0-5]\d:[0-5]\dZ?$"
+_ISO_FORMS = {10: "%Y-%m-%d", 16: "%Y-%m-%d %H:%M", 19: "%Y-%m-%d %H:%M:%S"}  # by their length
 # A month is read as its first day.
 _MONTHS = {
     r"^((?:19|20)\d\d)[-/](0[1-9]|1[0-2])$": "$1-$2-01",
@@ -82,11 +82,11 @@ def looks_dated(cells: pl.Series) -> pl.Series:
 
 def read_dates(cells: pl.Series, order: str, first_year: int) -> pl.Series:
     """In UTC, where a cell names its offset."""
-    if cells.str.contains(_ISO_DAY).all():
-        return cells.str.to_datetime("%Y-%m-%d", time_unit="us", strict=False)
-    if cells.str.contains(_ISO_SECOND).all():
-        alike = cells.str.head(19).str.replace("T", " ", literal=True)
-        return alike.str.to_datetime("%Y-%m-%d %H:%M:%S", time_unit="us", strict=False)
+    if cells.str.contains(f"^{ISO_DATE}$").all():
+        alike = cells.str.strip_suffix("Z").str.replace("T", " ", literal=True)
+        sizes = alike.str.len_bytes().drop_nulls().unique()
+        if len(sizes) == 1:
+            return alike.str.to_datetime(_ISO_FORMS[sizes[0]], time_unit="us", strict=False)
     cell, day = pl.col("cell"), pl.col("day")
     spelled = cell.str.replace(_HOUR, "")
     for month, first_day in _MONTHS.items():

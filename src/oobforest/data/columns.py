@@ -2,14 +2,14 @@
 
 from typing import Any, NamedTuple
 
-import narwhals.stable.v2 as nw
 import numpy as np
 
 from oobforest.compiled.buffers import Array
+from oobforest.data.distinct import number_texts
+from oobforest.data.frames import is_pandas_series, is_polars_series
 from oobforest.data.spelling import CATEGORY, DATE, NUMERIC
 from oobforest.data.values import is_missing, seconds
 
-SHORT_COLUMN = 2000  # rows that Python reads in the time that polars takes to start
 _PLAIN_TYPES = {float, int, bool, type(None)}
 
 
@@ -28,11 +28,11 @@ class Column(NamedTuple):
     def counts(self) -> Array:
         return np.bincount(self.values + 1, minlength=len(self.levels) + 1)[1:]
 
-    def mapped(self, numbers: Any) -> Array:
+    def mapped(self, numbers: Any, out: Array | None = None) -> Array:
         """Each row's number, given each level's."""
         table = np.empty(len(self.levels) + 1)
         table[:-1], table[-1] = numbers, np.nan
-        return table.take(self.values)
+        return table.take(self.values, None, out, "wrap")
 
     def first_row(self, level: int) -> int:
         return int(np.argmax(self.values == level))
@@ -44,9 +44,9 @@ def read_column(column: Any, name: str, as_category: bool = False) -> Column:
         read = column
     elif isinstance(column, np.ndarray):
         read = _from_array(column, name, as_category)
-    elif nw.dependencies.is_pandas_like_series(column):
+    elif is_pandas_series(column):
         read = _from_pandas(column, name, as_category)
-    elif nw.dependencies.is_polars_series(column):
+    elif is_polars_series(column):
         read = _from_polars(column, name, as_category)
     elif type(column).__module__.startswith("pyarrow") and hasattr(column, "dictionary_encode"):
         read = _from_arrow(column, name, as_category)
@@ -59,7 +59,7 @@ def read_column(column: Any, name: str, as_category: bool = False) -> Column:
         distinct, codes = np.unique(read.values, return_inverse=True)
         levels = distinct[~np.isnan(distinct)].tolist()  # NaN sorts last
         read = Column(CATEGORY, np.where(codes < len(levels), codes, -1), levels)
-    return read._replace(declared=True)
+    return Column(CATEGORY, read.values, read.levels, True, read.order)
 
 
 def _used_only(codes: Array, levels: Any, keep: Array | None = None) -> tuple[Array, Any]:
@@ -84,6 +84,16 @@ def _collection_error(name: str) -> TypeError:
     return TypeError(f"{name} holds a collection, but each argument must be a string, a date or a number.")
 
 
+def is_arrow_backed(dtype: Any) -> bool:
+    """Of a pandas type."""
+    return getattr(dtype, "storage", None) == "pyarrow"
+
+
+def is_arrow_text(column: Any) -> bool:
+    """Of a pyarrow array."""
+    return str(column.type) in ("large_string", "string", "string_view")
+
+
 def _from_pandas(column: Any, name: str, as_category: bool) -> Column:
     dtype, array = column.dtype, column.array
     if dtype.name == "category":
@@ -94,7 +104,7 @@ def _from_pandas(column: Any, name: str, as_category: bool) -> Column:
         if isinstance(dtype, np.dtype):
             return Column(NUMERIC, np.asarray(array, np.float64))
         return Column(NUMERIC, array.to_numpy(np.float64, na_value=np.nan))
-    if hasattr(dtype, "pyarrow_dtype") or getattr(dtype, "storage", None) == "pyarrow":
+    if is_arrow_backed(dtype):
         return _from_arrow(array.__arrow_array__(), name, as_category)
     if dtype.kind in "mM":
         naive = array.tz_convert(None) if getattr(dtype, "tz", None) else array
@@ -106,26 +116,12 @@ def _from_pandas(column: Any, name: str, as_category: bool) -> Column:
     return Column(CATEGORY, codes, _plain(distinct.tolist()))
 
 
-def _polars_codes(column: Any) -> Array:
-    return column.to_physical().cast(int).fill_null(-1).to_numpy()
-
-
 def _from_polars(column: Any, name: str, as_category: bool) -> Column:
     import polars as pl
 
     dtype = column.dtype
     if dtype in (pl.String, pl.Categorical, pl.Enum):
-        if len(column) <= SHORT_COLUMN:
-            codes, levels = _number_cells(column.to_list(), name)
-        elif dtype == pl.String:
-            distinct = column.unique().drop_nulls()
-            codes, levels = _polars_codes(column.cast(pl.Enum(distinct))), distinct.to_list()
-        else:  # its own codes may be shared with other columns
-            distinct = column.unique().drop_nulls()
-            own = _polars_codes(distinct)
-            places = np.full(own.max(initial=0) + 2, -1)
-            places[own] = np.arange(len(own))
-            codes, levels = places[_polars_codes(column)], distinct.to_list()
+        codes, levels = number_texts(column.cast(pl.String).to_frame(), len(column), 1)[0]
         order = dtype.categories.to_list() if dtype == pl.Enum else None
         return Column(CATEGORY, codes, levels, dtype != pl.String, order)
     if not dtype.is_numeric() and dtype != pl.Boolean:
@@ -141,8 +137,9 @@ def _from_arrow(column: Any, name: str, as_category: bool) -> Column:
 
     dtype = column.type
     declared = pa.types.is_dictionary(dtype)
-    is_text = pa.types.is_large_string(dtype) or pa.types.is_string(dtype) or pa.types.is_string_view(dtype)
-    if not (declared or is_text or (as_category and pa.types.is_integer(dtype))):
+    if is_arrow_text(column):
+        return Column(CATEGORY, *number_texts(pa.table({"cells": column}), len(column), 1)[0])
+    if not (declared or (as_category and pa.types.is_integer(dtype))):
         return _from_array(column.to_numpy(zero_copy_only=False), name, as_category)
     coded = column if declared else column.dictionary_encode()
     if isinstance(coded, pa.ChunkedArray):
@@ -153,8 +150,7 @@ def _from_arrow(column: Any, name: str, as_category: bool) -> Column:
     if declared:
         codes, levels = _used_only(codes, levels)
         codes, levels = _used_only(codes, levels, levels.is_valid().to_numpy(zero_copy_only=False))
-    listed = levels.to_numpy(zero_copy_only=False).tolist() if is_text else levels.to_pylist()
-    return Column(CATEGORY, codes, listed, declared, order)
+    return Column(CATEGORY, codes, levels.to_pylist(), declared, order)
 
 
 def _from_array(values: Array, name: str, as_category: bool) -> Column:

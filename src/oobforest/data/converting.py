@@ -7,6 +7,7 @@ import numpy as np
 from oobforest.compiled.buffers import Array
 from oobforest.data.columns import Column
 from oobforest.data.errors import changed_kind, listing
+from oobforest.data.iso import iso_seconds
 from oobforest.data.spelling import CATEGORY, DATE, HOLDS, NUMERIC, POINT, Spelling
 from oobforest.data.values import as_number, is_date
 
@@ -17,6 +18,8 @@ def convert(column: Column, name: str, kind: str, spelling: Spelling | None) -> 
         if column.kind != kind and not np.isnan(column.values).all():
             raise changed_kind(name, HOLDS[kind], HOLDS[column.kind])
         return column.values
+    if kind == DATE and (dates := iso_seconds(column.levels)) is not None:
+        return column.mapped(dates)
     numbers, texts = np.empty(len(column.levels)), []
     for place, value in enumerate(column.levels):
         if isinstance(value, str):

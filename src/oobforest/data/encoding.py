@@ -1,25 +1,22 @@
 """From a table with the training columns to its matrix."""
 
-import contextlib
 import datetime
-import re
 from typing import Any
 
-import narwhals.stable.v2 as nw
 import numpy as np
 from scipy import sparse
 
 from oobforest.compiled.buffers import Array
 from oobforest.data.blocks import split_table
-from oobforest.data.columns import SHORT_COLUMN, read_column
+from oobforest.data.columns import Column, read_column
 from oobforest.data.converting import convert
 from oobforest.data.frames import is_pandas, is_polars
+from oobforest.data.iso import iso_seconds
 from oobforest.data.levels import Levels
-from oobforest.data.spelling import DATE, NUMERIC
+from oobforest.data.spelling import CATEGORY, DATE, NUMERIC
 from oobforest.data.values import as_number
 
 _FEW_ROWS = 16  # read faster cell by cell than column by column
-_ISO = re.compile(r"[1-9]\d{3}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d)?Z?)?")
 _PLAIN = frozenset([float, int, bool, type(None), np.float64, np.float32, np.int64, np.int32, np.bool_])
 
 
@@ -58,7 +55,7 @@ class Encoder:
                 return self.rows(table.rows())
         matrix, others = split_table(table, self._special)
         for column, values in others.items():
-            matrix[:, column] = self.column(column, values)
+            self.column(column, values, matrix[:, column])
         return matrix
 
     def rows(self, rows: list[Any]) -> Array:
@@ -68,58 +65,35 @@ class Encoder:
         for column in sorted(others | self._special):
             cells = columns[column]
             known = self._look_up(column, cells) if column in self._special else None
-            columns[column] = known or self.column(column, np.fromiter(cells, object, len(cells))).tolist()
+            if known is None:
+                known = np.empty(len(cells))
+                self.column(column, np.fromiter(cells, object, len(cells)), known)
+            columns[column] = known
         return np.array(columns, float).T
 
     def _look_up(self, column: int, cells: tuple[Any, ...]) -> Any:
         if column in self._dates:
-            seconds = list(map(_plain_date, cells))
-            return None if None in seconds else seconds
+            if all(isinstance(cell, datetime.date) and cell == cell for cell in cells):
+                return [as_number(cell, "A date") for cell in cells]
+            return iso_seconds(cells)
         places = self._levels[column].places
         try:
             return [None if cell is None or cell != cell else places[cell] for cell in cells]
         except (KeyError, TypeError, ValueError):
             return None
 
-    def column(self, column: int, values: Any) -> Array:
+    def column(self, column: int, values: Any, out: Array) -> None:
+        """Write a column's numbers to `out`."""
         name, levels = self._name(column), self._levels.get(column)
-        if levels is None:
-            read = read_column(values, f"Column {name!r}")
-            kind = DATE if column in self._dates else NUMERIC
-            if column in self._empty and read.kind != kind:
-                return np.full(len(read.values), np.nan)
-            return convert(read, name, kind, self._spellings.get(column))
-        if (
-            nw.dependencies.is_polars_series(values)
-            and (found := _cast_to_levels(values, levels)) is not None
-        ):
-            return found
-        read = read_column(values, f"Column {name!r}", as_category=True)
-        return read.mapped(levels.find(read.levels))
-
-
-def _plain_date(cell: Any) -> float | None:
-    """Of a date, or of text that can be read in only one way."""
-    if isinstance(cell, str) and _ISO.fullmatch(cell):
-        with contextlib.suppress(ValueError):
-            cell = datetime.datetime.fromisoformat(cell)
-    return as_number(cell, "A date") if isinstance(cell, datetime.date) and cell == cell else None
-
-
-def _cast_to_levels(column: Any, levels: Levels) -> Array | None:
-    """Polars looks text up itself, which leaves only the cells that it did not find."""
-    import polars as pl
-
-    is_text = column.dtype in (pl.String, pl.Categorical, pl.Enum)
-    if not is_text or len(column) <= SHORT_COLUMN or levels.enum is None:
-        return None
-    codes = column.cast(levels.enum, strict=False).to_physical()
-    if codes.null_count() == column.null_count():
-        return codes.to_numpy()
-    found, missed = codes.to_numpy().astype(float), codes.is_null()
-    rest = read_column(column.filter(missed), levels.name)
-    found[missed.to_numpy()] = rest.mapped(levels.find(rest.levels))
-    return found
+        is_read = type(values) is Column and values.kind == CATEGORY
+        read = values if is_read else read_column(values, f"Column {name!r}", levels is not None)
+        kind = DATE if column in self._dates else NUMERIC
+        if levels is not None:
+            read.mapped(levels.find(read.levels), out)
+        elif column in self._empty and read.kind != kind:
+            out[:] = np.nan
+        else:
+            out[:] = convert(read, name, kind, self._spellings.get(column))
 
 
 def check_sparse(table: Any) -> Any:

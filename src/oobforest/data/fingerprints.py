@@ -13,12 +13,12 @@ from oobforest.data.keys import cell_key
 from oobforest.primitives.random import mix
 from oobforest.runtime.threads import slices
 
-_ODD = 0x9E3779B97F4A7C15 - 2**64
+GOLDEN = 0x9E3779B97F4A7C15 - 2**64  # 2^64 over the golden ratio: its multiples spread evenly
 
 
 @inline
 def _scrambled(word: int) -> int:
-    return mix(word, (32, 29, 32), (_ODD, _ODD))
+    return mix(word, (32, 29, 32), (GOLDEN, GOLDEN))
 
 
 @kernel

@@ -1,7 +1,7 @@
 """Tables of any library: their names, their columns and their rows."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from importlib.util import find_spec
 from typing import Any
@@ -29,20 +29,24 @@ class Pinned:
         return len(self.matrix)
 
 
-def is_frame(table: Any) -> bool:
-    return not isinstance(table, np.ndarray) and nw.dependencies.is_into_dataframe(table)
+def _by_type(test: Callable[[Any], bool]) -> Callable[[Any], bool]:
+    """Narwhals takes as long to tell what a table is as we take to read a small one, so ask once a type."""
+    answers: dict[type, bool] = {}
+
+    def remembered(value: Any) -> bool:
+        if type(value) not in answers:
+            answers[type(value)] = test(value)
+        return answers[type(value)]
+
+    return remembered
 
 
-def is_partitioned(table: Any) -> bool:
-    return not isinstance(table, np.ndarray) and nw.dependencies.is_dask_dataframe(table)
-
-
-def is_pandas(table: Any) -> bool:
-    return nw.dependencies.is_pandas_like_dataframe(table)
-
-
-def is_polars(table: Any) -> bool:
-    return nw.dependencies.is_polars_dataframe(table)
+is_frame = _by_type(nw.dependencies.is_into_dataframe)
+is_partitioned = _by_type(nw.dependencies.is_dask_dataframe)
+is_pandas = _by_type(nw.dependencies.is_pandas_like_dataframe)
+is_polars = _by_type(nw.dependencies.is_polars_dataframe)
+is_pandas_series = _by_type(nw.dependencies.is_pandas_like_series)
+is_polars_series = _by_type(nw.dependencies.is_polars_series)
 
 
 def labels_of(frame: Any) -> list[Any]:

@@ -3,13 +3,12 @@
 import warnings
 from typing import Any
 
-import narwhals.stable.v2 as nw
+from oobforest.data.frames import is_pandas, is_pandas_series
 
 
 def index_of(rows: Any) -> Any:
     """None for a table or a column of any other library."""
-    is_pandas = nw.dependencies.is_pandas_like_dataframe(rows) or nw.dependencies.is_pandas_like_series(rows)
-    return rows.index if is_pandas else None
+    return rows.index if is_pandas(rows) or is_pandas_series(rows) else None
 
 
 def in_another_order(index: Any, other: Any) -> bool:

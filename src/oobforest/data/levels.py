@@ -2,7 +2,9 @@
 
 import datetime
 import decimal
+import itertools
 import numbers
+import operator
 import re
 import unicodedata
 import warnings
@@ -11,16 +13,16 @@ from typing import Any
 
 import numpy as np
 
-from oobforest.compiled.buffers import Array
 from oobforest.data.errors import changed_kind
+from oobforest.data.iso import ISO_DAY
 from oobforest.data.spelling import GAPS_AMONG_NUMBERS, TRUTHS
 from oobforest.data.values import as_number, is_date
 
 _WHOLE = re.compile(r"([+-]?\d{1,100})(?:\.0*)?", re.ASCII)
 _FRACTION = re.compile(r"[+-]?\d*\.\d+", re.ASCII)
-_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+_DATED = re.compile(ISO_DAY)
 # Text that means only itself. A column of identifiers is all such, and all unseen.
-_ORDINARY = re.compile(r"(?![+-]?[\d.]+$|\d{4}-\d\d-\d\d|(?i:true|false)$)[!-~](?:[ -~]*[!-~])?", re.ASCII)
+_ORDINARY = re.compile(rf"(?![+-]?[\d.]+$|{ISO_DAY}|(?i:true|false)$)[!-~](?:[ -~]*[!-~])?", re.ASCII)
 _PADDED = re.compile(r"\s*0\d")
 
 
@@ -47,7 +49,7 @@ def _meaning(value: Any) -> Any:
         return int(whole[1])
     if _FRACTION.fullmatch(text):
         return float(text)
-    if _ISO_DATE.match(text):
+    if _DATED.match(text):
         try:
             return as_number(datetime.datetime.fromisoformat(text), "A level")
         except ValueError:
@@ -60,25 +62,31 @@ class Levels:
         self.name, self.levels = name, levels
         self.places: dict[Any, int] = dict(zip(levels, range(len(levels)), strict=True))
 
-    def find(self, values: list[Any]) -> Array:
+    def find(self, values: list[Any]) -> list[float]:
         """The position of each of these distinct values; NaN for one that is unseen."""
-        found = np.array(list(map(self.places.get, values)), float)
-        missed = np.flatnonzero(np.isnan(found)).tolist()
-        if not missed or not self.levels:
+        found: list[float] = list(map(self.places.get, values, itertools.repeat(np.nan)))
+        if np.nan not in found or not self.levels:
             return found
-        found[missed] = [self._find_alike(values[place]) for place in missed]
-        unseen = [values[place] for place in np.flatnonzero(np.isnan(found)).tolist()]
-        if len(unseen) == len(values):
-            self._check_kind(unseen)
+        is_missed = list(map(operator.is_, found, itertools.repeat(np.nan)))
+        if self._are_plainly_new(list(itertools.compress(values, is_missed))):
+            unseen = []
+        else:
+            for place in itertools.compress(itertools.count(), is_missed):
+                found[place] = self._find_alike(values[place])
+            unseen = [value for value, place in zip(values, found, strict=True) if place is np.nan]
+        if found.count(np.nan) == len(values):
+            self._check_kind(values)
         self._check_case(unseen)
         return found
 
-    @cached_property
-    def enum(self) -> Any:
-        """The polars type whose codes are the positions, if the levels are text."""
-        import polars as pl
-
-        return pl.Enum(self.levels) if set(map(type, self.levels)) == {str} else None
+    def _are_plainly_new(self, values: list[Any]) -> bool:
+        """Whether none can be a level that is spelled otherwise: a quick way out for identifiers."""
+        return (
+            set(map(type, values)) == {str}
+            and "".join(values).isascii()
+            and self._by_lower_case.keys().isdisjoint(map(str.lower, map(str.strip, values)))
+            and (len(self._texts) == len(self._by_meaning) or all(map(_ORDINARY.fullmatch, values)))
+        )
 
     @cached_property
     def _by_meaning(self) -> dict[Any, int | None]:
@@ -89,11 +97,12 @@ class Levels:
         return places
 
     @cached_property
+    def _texts(self) -> list[str]:
+        return [meaning for meaning in self._by_meaning if isinstance(meaning, str)]
+
+    @cached_property
     def _by_lower_case(self) -> dict[str, str]:
-        """Empty if case tells some levels apart, as it is then no slip."""
-        texts = [meaning for meaning in self._by_meaning if isinstance(meaning, str)]
-        folded = {text.casefold(): text for text in texts}
-        return folded if len(folded) == len(texts) else {}
+        return {text.casefold(): text for text in self._texts}
 
     def _find_alike(self, value: Any) -> float:
         place = self._by_meaning.get(_meaning(value))
@@ -108,7 +117,7 @@ class Levels:
     def _check_kind(self, values: list[Any]) -> None:
         """Labels that were replaced by their codes, or the reverse, would all pass as unseen."""
         if all(isinstance(value, numbers.Real) for value in values):
-            if all(isinstance(meaning, str) for meaning in self._by_meaning):
+            if len(self._texts) == len(self._by_meaning):
                 raise changed_kind(self.name, "text", f"numbers such as {values[0]!r}")
         elif isinstance(self.levels[0], numbers.Real) and isinstance(self.levels[-1], numbers.Real):
             meanings = list(map(_meaning, values))
@@ -116,6 +125,8 @@ class Levels:
                 raise changed_kind(self.name, "numbers", f"text such as {values[0]!r}")
 
     def _check_case(self, unseen: list[Any]) -> None:
+        if len(self._by_lower_case) < len(self._texts):  # case tells some levels apart, so it is no slip
+            return
         for value in unseen:
             if isinstance(value, str) and (level := self._by_lower_case.get(value.strip().casefold())):
                 warnings.warn(

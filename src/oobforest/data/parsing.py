@@ -15,6 +15,7 @@ from oobforest.data.spelling import (
     NUMERIC,
     STYLES,
     Spelling,
+    century_around,
     is_mostly_readable,
 )
 
@@ -75,12 +76,7 @@ class Parsed:
         if self.kind == NUMERIC:
             has_percent = self.cells.str.contains("%", literal=True).any()
             return Spelling(style, percent=1.0 if has_percent else None)
-        return Spelling(style, century_around(self.values(style)))
-
-
-def century_around(dates: pl.Series) -> int:
-    years = dates.drop_nulls().dt.year().to_numpy()
-    return (int(years.min()) + int(years.max())) // 2 - 49 if len(years) else Spelling().first_year
+        return Spelling(style, century_around(self.numbers(style)))
 
 
 def cells_of(text: Sequence[str] | pl.Series, gaps: Iterable[str] = ()) -> pl.Series:

@@ -16,7 +16,16 @@ from oobforest.data.choosing import categorical_columns, constrained_columns, fi
 from oobforest.data.columns import Column, read_column
 from oobforest.data.encoding import Encoder, check_sparse
 from oobforest.data.errors import listing
-from oobforest.data.frames import Pinned, as_records, as_table, check_unique, is_frame, is_pandas, labels_of
+from oobforest.data.frames import (
+    Pinned,
+    as_records,
+    as_table,
+    check_unique,
+    is_frame,
+    is_pandas,
+    is_pandas_series,
+    labels_of,
+)
 from oobforest.data.spelling import CATEGORY, DATE, NUMERIC, Spelling
 from oobforest.data.survey import MixedColumn, Tally, Typed, type_columns
 
@@ -63,9 +72,10 @@ class Schema:
         schema = blank.with_types(tallies, typed, monotonic_cst)
         for place, column in columns.items():
             numbers = typed[place].numbers
-            matrix[:, place] = (
-                schema._encoder.column(place, column) if numbers is None else column.mapped(numbers)
-            )
+            if numbers is None:
+                schema._encoder.column(place, column, matrix[:, place])
+            else:
+                column.mapped(numbers, matrix[:, place])
         return schema, matrix
 
     @classmethod
@@ -165,8 +175,8 @@ class Schema:
 
     def _records(self, X: Any) -> list[Any] | None:
         """A Series is one row if it is indexed by column names."""
-        if getattr(X, "ndim", 0) != 1 or not hasattr(X, "iloc"):
-            return as_records(X)
+        if not is_pandas_series(X):
+            return None if is_frame(X) else as_records(X)
         is_row = self.labels[0] in X.index if self.named and self.labels else list(X.index) == self.labels
         return [X.to_dict()] if is_row else None
 

@@ -2,6 +2,10 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
+from oobforest.compiled.buffers import Array
+
 NUMERIC, CATEGORY, DATE = "numeric", "category", "date"
 HOLDS = {NUMERIC: "numbers", DATE: "dates", CATEGORY: "text"}
 
@@ -27,6 +31,15 @@ class Spelling(NamedTuple):
     first_year: int = 1970  # of the hundred that a two-digit year may mean
     percent: float | None = None  # what 1% is as a number, if the column held percentages
     strays: tuple[str, ...] = ()  # words that were read as missing
+
+
+def century_around(seconds: Array) -> int:
+    """The first of the hundred years that have these dates in their middle."""
+    known = seconds[~np.isnan(seconds)]
+    if not len(known):
+        return Spelling().first_year
+    ends = np.floor([known.min(), known.max()]).astype(np.int64).astype("datetime64[s]")
+    return 1970 + int(ends.astype("datetime64[Y]").astype(int).sum()) // 2 - 49
 
 
 def is_mostly_readable(rows: int, stray_rows: int, words: int, readable: int) -> bool:

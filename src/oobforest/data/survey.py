@@ -10,6 +10,7 @@ from oobforest.compiled.buffers import Array
 from oobforest.data import limits
 from oobforest.data.columns import Column
 from oobforest.data.errors import listing
+from oobforest.data.iso import iso_seconds
 from oobforest.data.levels import sort_levels
 from oobforest.data.spelling import (
     CATEGORY,
@@ -19,6 +20,7 @@ from oobforest.data.spelling import (
     NUMERIC,
     POINT,
     Spelling,
+    century_around,
     is_mostly_readable,
 )
 from oobforest.data.text import type_text
@@ -80,6 +82,8 @@ def type_columns(tallies: dict[int, Tally], names: list[str]) -> dict[int, Typed
             typed[column] = _category(tally.levels, names[column])._replace(kind=tally.kind)
         elif not any(issubclass(kind, str) for kind in types):
             typed[column] = Typed(DATE if is_date(tally.levels[0]) else NUMERIC)
+        elif (dates := iso_seconds(tally.levels)) is not None:
+            typed[column] = Typed(DATE, [], Spelling(None, century_around(dates)), dates)
         elif found := type_text(_texts(tally, names[column]), tally.counts):
             parsed[column] = found
         else:

@@ -10,10 +10,10 @@ from oobforest.data.spelling import GAPS_AMONG_NUMBERS, MONTH_NAMES, is_mostly_r
 if TYPE_CHECKING:
     from oobforest.data.parsing import Parsed
 
-# Everything that can be read as a number or a date matches this.
+# Everything that can be read as a number or a date matches this. Codes such as 17-000003 do not.
 _MAY_BE_READ = re.compile(
     rf"\s*(?:true|false|[+-]?inf(?:inity)?)\s*"
-    rf"|(?=\D*\d)(?:[-+−\d\s.,:/()'\u2019$€£¥₹%]++|(?<=[\d.])[etz]|utc|[ap]m|(?:{MONTH_NAMES})[a-z]*+)++",
+    rf"|(?=\D*\d)(?!.*\d-\d{{5}})(?:[-+−\d\s.,:/()'\u2019$€£¥₹%]++|(?<=[\d.])[etz]|utc|[ap]m|(?:{MONTH_NAMES})[a-z]*+)++",
     re.IGNORECASE,
 )
 
