@@ -10,10 +10,9 @@ from oobforest.compiled.buffers import Array
 from oobforest.data.tables import RankedTable
 from oobforest.runtime.threads import slices
 from oobforest.trees.assembling import Lookup
-from oobforest.trees.backfitting import SHAPES, Bins
+from oobforest.trees.backfitting import LINE, SHAPES, Bins
 from oobforest.trees.nodes import FEW_LEVELS, Layout
 
-LINE = 1  # among a column's shapes, after the one that marks missing values
 _MOST_VALUES = 255  # a column with more is rounded to a grid
 _REPEATS = 3  # and so is one whose values seldom repeat, since a new row would not match any of them
 _QUANTILES, _EVEN_STEPS = 64, 64  # the grid: fine where rows are many, and never coarse in the tails

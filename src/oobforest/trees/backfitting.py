@@ -16,6 +16,7 @@ from oobforest.compiled.structs import Struct
 Codes: TypeAlias = Annotated[Array, np.dtype(np.uint16)]
 
 SHAPES = 13
+LINE = 1  # among a column's shapes, after the one that marks missing values
 _GROUP_ENDS = (1, 2, 4, 7, SHAPES)  # missing or not; the line; slow, medium and fast waves
 # Noise explains a sum of squares of df ± √(2 df) variances. A group must beat df + margin × √df.
 _MARGIN = 1.5
@@ -157,7 +158,16 @@ def _add_by_code(codes: Codes, rows: Longs, table: Floats, width: int, out: Floa
                 out[i * width + channel] += table[code * width + channel]
 
 
-@kernel
+@step
+def residual_squares(fit: Backfit) -> float:
+    total = 0.0
+    for channel in range(fit.width):
+        for i in range(len(fit.rows)):
+            total += fit.weights[i] * fit.residuals[i * fit.width + channel] ** 2
+    return total
+
+
+@step
 def refit_columns(bins: Bins, fit: Backfit, columns: Longs, noise: float) -> None:
     """Fit each column's effect anew to what the others leave. `noise` is the residual variance."""
     for i in range(len(columns)):
