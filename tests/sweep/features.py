@@ -4,6 +4,7 @@ import numpy as np
 from sklearn.base import is_classifier
 
 import oobforest
+from tests.trees.in_sets import in_sets
 
 
 def has_juries(model):
@@ -82,6 +83,18 @@ def survival_curves(case, whole, scale):
         assert not model.oob_score_ > 1
 
 
+def row_sets(case, whole, scale):
+    if is_bagging(case.model):
+        return
+    X = case.model.encode(case.X)[np.arange(300) % len(whole)]
+    forest = case.model._fitted.ensemble
+    expected = forest.estimate(X), forest.leaves(X)
+    for most_sets in (3, 2560):
+        with in_sets(most_sets):
+            np.testing.assert_array_equal(forest.estimate(X), expected[0])
+            np.testing.assert_array_equal(forest.leaves(X), expected[1])
+
+
 # One case in so many tries each. The numbers are primes, so that they fall on every kind of case.
 FEATURES = {
     permutation_importance: 17,
@@ -91,4 +104,5 @@ FEATURES = {
     quantiles: 11,
     self_tuning: 101,
     survival_curves: 23,
+    row_sets: 5,
 }

@@ -9,19 +9,25 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from oobforest.compiled.buffers import Array
+from oobforest.compiled.row_sets import SET_ROWS
 from oobforest.data.errors import InfiniteCell
 from oobforest.data.ranks import Ranks
 from oobforest.data.tables import count_rows
-from oobforest.runtime.threads import count_threads, share_out, slices, with_scratch
+from oobforest.runtime.threads import count_threads, share_out, slices
 from oobforest.trees.nodes import Trees
+from oobforest.trees.traversal.row_sets.choosing import choose_plan
+from oobforest.trees.traversal.row_sets.dividing import divide_rows
+from oobforest.trees.traversal.row_sets.plan import Plan
 from oobforest.trees.traversal.tiles import Tile, row_length
 from oobforest.trees.traversal.votes import Votes, add_votes
 from oobforest.trees.traversal.walk import ALL_ROWS, OOBMask, Walkers, note_leaves
+from oobforest.trees.traversal.workspace import keep_workspaces, take_workspaces
 
 Rows: TypeAlias = Any  # a matrix of numbers and level positions, a CSR matrix, or the training table's ranks
 
 _WALKS_PER_THREAD = 2**14  # fewer are done sooner than a thread starts
 _WALKS_PER_TILE = 2**23  # keeps Ctrl-C prompt
+_EXITS_PER_TILE = 2**20
 _LARGE_TREE = 2**15  # nodes; it outgrows the processor's own cache
 
 
@@ -31,32 +37,47 @@ def _tile_rows(trees: Trees) -> int:
     return max(16, min(cells // row_length(trees.layout), _WALKS_PER_TILE // len(trees)))
 
 
+def _share_rows(trees: Trees, rows: Rows, n_jobs: int | None, in_sets: bool) -> tuple[int, int]:
+    """The number of threads, and of rows in a tile."""
+    n_rows = count_rows(rows)
+    if n_rows <= 16:
+        return 1, max(n_rows, 1)
+    reading = len(trees.layout.levels) // 8 if isinstance(rows, Ranks) else 0  # in walks
+    worthwhile = n_rows * (len(trees) + reading) // _WALKS_PER_THREAD
+    threads = min(count_threads(n_jobs), worthwhile) if worthwhile > 1 else 1
+    most = _tile_rows(trees)
+    if in_sets:
+        most = max(min(most, _EXITS_PER_TILE // len(trees)) // SET_ROWS, 1) * SET_ROWS
+    capacity = -(-n_rows // (-(-n_rows // (most * threads)) * threads))
+    if in_sets and n_rows > SET_ROWS * threads:
+        capacity += -capacity % SET_ROWS
+    return threads, capacity
+
+
 def _over_tiles(
     trees: Trees,
     rows: Rows,
     n_jobs: int | None,
     work: Callable[[Tile, Walkers], None],
-    order: Array | None = None,
+    order: Array | None,
+    plan: Plan | None,
 ) -> None:
-    def build(capacity: int) -> tuple[Tile, Walkers]:
-        return Tile.empty(trees.layout, capacity), Walkers.empty(capacity)
+    threads, capacity = _share_rows(trees, rows, n_jobs, plan is not None)
+    spaces = take_workspaces(trees, plan, capacity, threads)
 
-    def run(stretch: range, scratch: tuple[Tile, Walkers]) -> None:
-        tile, walkers = scratch
-        if not tile.fill(rows, stretch, order):
-            raise InfiniteCell
-        work(tile, walkers)
+    def run(stretch: range) -> None:
+        space = spaces.pop()
+        try:
+            if not space.tile.fill(rows, stretch, order):
+                raise InfiniteCell
+            if space.division:
+                divide_rows(trees, space.tile, space.division)
+            work(space.tile, space.walkers)
+        finally:
+            spaces.append(space)
 
-    n_rows = count_rows(rows)
-    if n_rows <= 16:
-        run(range(n_rows), build(n_rows))
-        return
-    reading = len(trees.layout.levels) // 8 if isinstance(rows, Ranks) else 0  # in walks
-    worthwhile = n_rows * (len(trees) + reading) // _WALKS_PER_THREAD
-    threads = min(count_threads(n_jobs), worthwhile) if worthwhile > 1 else 1
-    n_tiles = -(-n_rows // (_tile_rows(trees) * threads)) * threads
-    capacity = -(-n_rows // n_tiles)
-    share_out(with_scratch(run, lambda: build(capacity), threads), slices(n_rows, capacity), threads)
+    share_out(run, slices(count_rows(rows), capacity), threads)
+    keep_workspaces(trees, spaces)
 
 
 def collect_votes(
@@ -68,7 +89,8 @@ def collect_votes(
     def work(tile: Tile, walkers: Walkers) -> None:
         add_votes(trees, members.start, members.stop, mask, tile, walkers, own)
 
-    _over_tiles(trees, rows, n_jobs, work, order)
+    everyone = mask is ALL_ROWS and len(members) == len(trees)
+    _over_tiles(trees, rows, n_jobs, work, order, choose_plan(trees, count_rows(rows)) if everyone else None)
     if order is not None:
         votes.put(order, own)
 
@@ -84,5 +106,10 @@ def _like_with_like(trees: Trees, members: range, rows: Rows, n_jobs: int | None
 def leaves_reached(trees: Trees, rows: Rows, n_jobs: int | None, mask: OOBMask = ALL_ROWS) -> Array:
     """Trees by rows; -1 where the row is left out by the mask."""
     leaves = np.full((len(trees), count_rows(rows)), -1, np.int32)
-    _over_tiles(trees, rows, n_jobs, lambda tile, walkers: note_leaves(trees, mask, tile, walkers, leaves))
+    plan = choose_plan(trees, count_rows(rows)) if mask is ALL_ROWS else None
+
+    def work(tile: Tile, walkers: Walkers) -> None:
+        note_leaves(trees, mask, tile, walkers, leaves)
+
+    _over_tiles(trees, rows, n_jobs, work, None, plan)
     return leaves

@@ -55,6 +55,7 @@ class Tile(Struct):
     def fill(self, rows: Any, stretch: range, order: Array | None = None) -> bool:
         """Take rows of ranks, of a CSR matrix, or of a dense one in any `order`. False if one is infinite."""
         self.first_row, self.n_rows = stretch.start, len(stretch)
+        wiped, self.wiped = self.wiped, False
         if isinstance(rows, np.ndarray):
             span = slice(stretch.start, stretch.stop)
             return _encode(
@@ -63,7 +64,7 @@ class Tile(Struct):
         if isinstance(rows, Ranks):
             _read_ranks(self, rows, _NONE, _NONE)
             return True
-        return self._fill_sparse(rows, stretch)
+        return self._fill_sparse(rows, stretch, wiped)
 
     def fill_with_twins(self, ranks: Ranks, stretch: range, donors: Array, set_of: Array) -> None:
         """Take some rows, and after them their twins, in which each set of columns comes from its donor."""
@@ -71,11 +72,11 @@ class Tile(Struct):
         table = np.vstack([donors, np.arange(stretch.start, stretch.stop)], dtype=np.int32)
         _read_ranks(self, ranks, table, set_of)
 
-    def _fill_sparse(self, rows: Any, stretch: range) -> bool:
+    def _fill_sparse(self, rows: Any, stretch: range, wiped: bool) -> bool:
         """Only the cells that the last rows stored are wiped, so the time follows the stored cells."""
         bounds, keys = rows.indptr[stretch.start : stretch.stop + 1], self.keys.ravel()
         values, columns = rows.data[bounds[0] : bounds[-1]], rows.indices[bounds[0] : bounds[-1]]
-        keys[self.stored if self.wiped else slice(None)], self.wiped = tile_key(0), True
+        keys[self.stored if wiped else slice(None)], self.wiped = tile_key(0), True
         self.stored = np.repeat(np.arange(len(stretch)), np.diff(bounds)) * self.stride + 1 + columns
         keys[self.stored], self.keys[:, 0] = tile_key(cast(Any, number_keys(values))), 0
         self.routed = bool(np.isnan(values).any())

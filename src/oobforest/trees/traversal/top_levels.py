@@ -89,8 +89,7 @@ def _fetch_rows(tile: Tile, rows: Longs) -> None:
 
 
 @inline
-def cross_top_levels(top: TopLevels, tile: Tile, rows: Longs, count: int, out: Longs, routed: bool) -> None:
-    """The node at which each row comes out. Both buffers must be padded to a multiple of ABREAST."""
+def _cross(top: TopLevels, tile: Tile, rows: Longs, count: int, out: Longs, routed: bool) -> None:
     nodes, depth = top.nodes, top.depth
     for i in range(0, count, ABREAST):
         some, others = _four_rows(tile, rows[i:]), _four_rows(tile, rows[i + 4 :])
@@ -101,3 +100,12 @@ def cross_top_levels(top: TopLevels, tile: Tile, rows: Longs, count: int, out: L
             a, b = _four_down(top, a, some, routed), _four_down(top, b, others, routed)
         out[i], out[i + 1], out[i + 2], out[i + 3] = nodes[a[0]], nodes[a[1]], nodes[a[2]], nodes[a[3]]
         out[i + 4], out[i + 5], out[i + 6], out[i + 7] = nodes[b[0]], nodes[b[1]], nodes[b[2]], nodes[b[3]]
+
+
+@step
+def cross_top_levels(top: TopLevels, tile: Tile, rows: Longs, count: int, out: Longs) -> None:
+    """The node at which each row comes out. Both buffers must be padded to a multiple of ABREAST."""
+    if tile.routed:
+        _cross(top, tile, rows, count, out, True)
+    else:
+        _cross(top, tile, rows, count, out, False)

@@ -3,8 +3,9 @@
 import numpy as np
 
 from oobforest.compiled.bits import pick
-from oobforest.compiled.buffers import Array, Bytes, Ints, Longs, from_word, prefetch, prefetch_far
+from oobforest.compiled.buffers import Array, Bytes, Floats, Ints, Longs, from_word, prefetch, prefetch_far
 from oobforest.compiled.kernels import inline, kernel, step
+from oobforest.compiled.row_sets import Words
 from oobforest.compiled.structs import Struct
 from oobforest.trees.nodes import ROUTE_BITS, Nodes, Trees
 from oobforest.trees.traversal.tiles import Tile, apply_order, child, tile_key
@@ -18,6 +19,16 @@ _WORD_BITS = 1  # a node is two words
 _NO_SETS = np.empty(0, np.int32)
 
 
+class Exits(Struct):
+    """Where a tile's rows have got to in each tree, if they came part of the way as sets."""
+
+    numbers: Words = np.empty(0, np.uint16)  # trees by rows: the row's set
+    stride: int = 0
+    starts: Longs = np.empty(0, np.int64)  # as in a Plan
+    nodes: Ints = _NO_SETS
+    values: Floats = np.empty(0)
+
+
 class Walkers(Struct):
     """A queue of walks, each by a row of a tile from some node."""
 
@@ -26,6 +37,7 @@ class Walkers(Struct):
     tags: Longs  # its tree, or its set of columns
     block: Longs  # of each walk under way: its node in words, first cell, tag and place in the queue
     top: TopLevels  # if it has any depth, all walks start at its root
+    exits: Exits = Exits()
     # The next tree and row to be queued.
     tree: int = 0
     row: int = 0
@@ -74,7 +86,7 @@ def descend(trees: Trees, tile: Tile, walkers: Walkers, n_walks: int, routed: bo
     while live or started < n_walks:
         more = min((BLOCK - live) & -ABREAST, n_walks - started)
         if not swapped and walkers.top.depth:
-            cross_top_levels(walkers.top, tile, walkers.rows[started:], more, walkers.nodes[started:], routed)
+            cross_top_levels(walkers.top, tile, walkers.rows[started:], more, walkers.nodes[started:])
         for place in range(started, started + more):
             at[live], cells[live] = walkers.nodes[place] << _WORD_BITS, walkers.rows[place] * stride
             places[live] = place
@@ -96,31 +108,32 @@ def descend(trees: Trees, tile: Tile, walkers: Walkers, n_walks: int, routed: bo
         live = kept
 
 
-@inline
-def _walk(trees: Trees, tile: Tile, walkers: Walkers, n_walks: int, routed: bool) -> None:
-    if walkers.top.whole:
-        cross_top_levels(walkers.top, tile, walkers.rows, n_walks, walkers.nodes, routed)
-    else:
-        descend(trees, tile, walkers, n_walks, routed, False)
-
-
 @step
-def walk_batch(trees: Trees, last: int, mask: OOBMask, tile: Tile, walkers: Walkers) -> int:
-    """Walk the next rows of the next tree or, if they are few, of several before `last`. Returns how many."""
+def walk_batch(trees: Trees, last: int, mask: OOBMask, tile: Tile, walkers: Walkers, every: bool) -> int:
+    """Walk the next rows of the next tree or, if they are few, of several before `last`. Returns how many.
+
+    Unless `every` row is wanted, those that came to a leaf in sets are left out.
+    """
     tree = walkers.tree
-    if walkers.row == 0:
-        copy_top_levels(walkers.top, trees, tree, tile.n_rows // (3 if len(mask.bits) else 1))
-    alone = walkers.top.depth > 0 or len(tile.layout.ordered) > 0
-    n_walks = queue_rows(trees, mask, tile, walkers, 0, BATCH)
-    while not alone and walkers.tree < last and n_walks < BATCH // 2:
-        n_walks = queue_rows(trees, mask, tile, walkers, n_walks, BATCH)
-    for i in range(n_walks, n_walks + ABREAST):
-        walkers.rows[i] = 0
-    apply_order(tile, trees, tree, walkers.rows[:n_walks], 0)
-    if tile.routed:  # two copies of the loops, so that plain numbers do not pay for routes
-        _walk(trees, tile, walkers, n_walks, True)
+    if walkers.exits.stride:
+        n_left, n_walks = _queue_exits(trees, tile, walkers, every)
     else:
-        _walk(trees, tile, walkers, n_walks, False)
+        if walkers.row == 0:
+            copy_top_levels(walkers.top, trees, tree, tile.n_rows // (3 if len(mask.bits) else 1))
+        alone = walkers.top.depth > 0 or len(tile.layout.ordered) > 0
+        n_walks = queue_rows(trees, mask, tile, walkers, 0, BATCH)
+        while not alone and walkers.tree < last and n_walks < BATCH // 2:
+            n_walks = queue_rows(trees, mask, tile, walkers, n_walks, BATCH)
+        for i in range(n_walks, n_walks + ABREAST):
+            walkers.rows[i] = 0
+        n_left = n_walks
+    apply_order(tile, trees, tree, walkers.rows[:n_left], 0)
+    if walkers.top.whole:
+        cross_top_levels(walkers.top, tile, walkers.rows, n_left, walkers.nodes)
+    elif tile.routed:  # two copies of the loops, so that plain numbers do not pay for routes
+        descend(trees, tile, walkers, n_left, True, False)
+    else:
+        descend(trees, tile, walkers, n_left, False, False)
     return n_walks
 
 
@@ -143,19 +156,44 @@ def queue_rows(trees: Trees, mask: OOBMask, tile: Tile, walkers: Walkers, queued
     root = trees.roots[tree]
     for i in range(queued, count):
         walkers.nodes[i], walkers.tags[i] = root, tree
-    _read_ahead(trees, tree + 1, first, stop, tile.n_rows)
-    walkers.tree, walkers.row = (tree + 1, 0) if stop == tile.n_rows else (tree, stop)
+    _move_on(trees, tile, walkers, stop, True)
     return count
 
 
 @inline
-def _read_ahead(trees: Trees, tree: int, first: int, stop: int, n_rows: int) -> None:
-    """If the rows will read most of a tree, fetch their share of it while they walk the one before."""
-    root = trees.roots[tree]
-    size = trees.roots[min(tree + 1, len(trees.roots) - 1)] - root
-    if 32 * n_rows > size:
+def _queue_exits(trees: Trees, tile: Tile, walkers: Walkers, every: bool) -> tuple[int, int]:
+    """Queue the next rows whose exit from the next tree is a split, and then, if `every`, the others.
+
+    Returns the number of the first kind, and of both.
+    """
+    tree, first, exits, rows = walkers.tree, walkers.row, walkers.exits, walkers.rows
+    numbers, nodes = exits.numbers[tree * exits.stride :], exits.nodes[exits.starts[tree] :]
+    root, stop, count = trees.roots[tree], min(tile.n_rows, first + BATCH), 0
+    is_whole = trees.roots[tree + 1] - root < 2 * (exits.starts[tree + 1] - exits.starts[tree])
+    for row in range(first, first if is_whole else stop):
+        rows[count] = row
+        count += nodes[numbers[row]] & 1
+    n_left = count
+    for row in range(first, stop if every else first):
+        rows[count] = row
+        count += ~nodes[numbers[row]] & 1
+    for i in range(count):
+        walkers.nodes[i], walkers.tags[i] = root + (nodes[numbers[rows[i]]] >> 1), tree
+        prefetch(trees.nodes, walkers.nodes[i])
+    _move_on(trees, tile, walkers, stop, count > 0)
+    return n_left, count
+
+
+@inline
+def _move_on(trees: Trees, tile: Tile, walkers: Walkers, stop: int, read_ahead: bool) -> None:
+    """Pass the rows up to `stop`. If they will read most of the next tree, fetch their share of it."""
+    tree, first, n_rows = walkers.tree, walkers.row, tile.n_rows
+    root = trees.roots[tree + 1]
+    size = trees.roots[min(tree + 2, len(trees.roots) - 1)] - root
+    if read_ahead and 32 * n_rows > size:
         for node in range(root + size * first // n_rows, root + size * stop // n_rows, _NODES_PER_LINE):
             prefetch_far(trees.nodes, node)
+    walkers.tree, walkers.row = (tree + 1, 0) if stop == n_rows else (tree, stop)
 
 
 @kernel
@@ -164,6 +202,6 @@ def note_leaves(trees: Trees, mask: OOBMask, tile: Tile, walkers: Walkers, out: 
     walkers.tree, n_trees = 0, len(trees.roots) - 1
     n_rows = len(out) // n_trees
     while walkers.tree < n_trees:
-        for i in range(walk_batch(trees, n_trees, mask, tile, walkers)):
+        for i in range(walk_batch(trees, n_trees, mask, tile, walkers, True)):
             member = walkers.tags[i]
             out[member * n_rows + tile.first_row + walkers.rows[i]] = walkers.nodes[i] - trees.roots[member]
