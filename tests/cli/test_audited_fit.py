@@ -49,7 +49,7 @@ def test_a_series_gets_a_command_and_then_leads_with_the_forward_score(tmp_path,
     assert fit(path, *SMALL)["command"].endswith(f"--time {time}")
     text = run("fit", path, *SMALL, "--time", time).stdout
     assert (
-        text.index("Forward r2") < text.index("Out-of-bag r2") < text.index("repeating the last known value")
+        text.index("Forward R²") < text.index("Out-of-bag R²") < text.index("repeating the last known value")
     )
 
 

@@ -158,7 +158,7 @@ def test_noise_does_not_beat_the_baseline(tmp_path):
         tmp_path / "t.csv", index=False
     )
     text = run("fit", tmp_path / "t.csv", "--target", "y", "--metric", "f1", "--trees", 40).stdout
-    assert "f1 for 'True'" in text
+    assert "F1 for 'True'" in text
     assert "by always saying 'True'" in text
     assert "beats" not in text
 

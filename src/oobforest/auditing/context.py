@@ -12,6 +12,7 @@ from oobforest.auditing.naming import identifier_reason
 from oobforest.auditing.outcomes import Drop, Outcome
 from oobforest.auditing.refits import Refits
 from oobforest.compiled.buffers import Array
+from oobforest.display.metric_names import metric_name
 from oobforest.display.text import figure
 from oobforest.ensemble.bagged import table_as_given
 from oobforest.estimators.base import fitted_of, with_fitted
@@ -48,6 +49,7 @@ class AuditContext:
         elif not self.steps:
             self.oob.check_rows(X, y)
         self.training, self.metric = self.oob.training, find_metric(metric, self.task)
+        self.metric_name = metric_name(self.metric.name)
         if not np.array_equal(self.task.encode(y, self.table.n_rows), self.training.y):
             raise ValueError("These are not the rows that the model was fitted on, in the same order.")
         self.design, told = self.training.design, Design.read(self.table.n_rows, None, groups, time)

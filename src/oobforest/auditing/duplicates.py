@@ -39,7 +39,7 @@ def duplicates(context: AuditContext) -> Iterator[Finding]:
             "duplicates",
             [],
             f"{share:.0%} of the rows repeat another row, so a {context.member} often judges a copy of a row "
-            f"that it was trained on. In refits, {context.metric.name} is {context.shown(apart)} as it is, "
+            f"that it was trained on. In refits, {context.metric_name} is {context.shown(apart)} as it is, "
             f"and {context.shown(together)} with copies kept together. "
             "Remove the copies, or give them one group.",
             serious=drop.matters(),

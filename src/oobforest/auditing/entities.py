@@ -86,7 +86,7 @@ def _finding(
     return Finding(
         "groups",
         [] if name is None else [name],
-        f"{seen}. In refits, {context.metric.name} is {context.shown(known)} for a known one, "
+        f"{seen}. In refits, {context.metric_name} is {context.shown(known)} for a known one, "
         f"and {context.shown(new)} for a new one. If the model will meet new ones, {advice}.",
         serious=context.drop(known, new).matters(),
         comparison=[

@@ -2,6 +2,7 @@
 
 import itertools
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -28,7 +29,7 @@ class Forecast:
         last_value: The outcome of repeating the latest known target, where that is a prediction.
         trained_on: The mean number of rows in a refit.
         outside: The share of later targets beyond the range of those that their refit was trained on.
-        coverage: The share of later targets inside their prediction intervals.
+        refits: One for each fold, if they predict numbers.
     """
 
     folds: list[Outcome]
@@ -36,14 +37,19 @@ class Forecast:
     last_value: Outcome | None
     trained_on: int
     outside: float | None
-    coverage: float | None
+    refits: list[Refit]
+
+    @cached_property
+    def coverage(self) -> float | None:
+        """The share of later targets inside their prediction intervals."""
+        return _share(list(map(_within_intervals, self.refits, self.folds)))
 
 
 def forecast(context: AuditContext, times: Array) -> Forecast | None:
     """None if there is no past to train on."""
     rows, everything = context.refits.sample(), context.observed
     edges = np.unique([*np.quantile(times[rows], _ORIGINS, method="higher"), np.inf])
-    folds, sizes, outside, covered = [], [], [], []
+    folds, sizes, outside, refits = [], [], [], []
     for start, end in itertools.pairwise(edges):
         past, future = rows[times[rows] < start], rows[(times[rows] >= start) & (times[rows] < end)]
         if len(past) < _FEWEST_ROWS:
@@ -57,14 +63,14 @@ def forecast(context: AuditContext, times: Array) -> Forecast | None:
         if NUMBERS in context.task.offers:
             actual, seen = fold.observed.y[:, 0], everything.y[known, 0]
             outside.append((actual < seen.min()) | (actual > seen.max()))
-            covered.append(_within_intervals(refit, fold))
+            refits.append(refit)
     if not folds:
         return None
     later = Outcome.pooled(everything, folds)
     repeated = None
     if context.task.offers & {NUMBERS, LABELS}:
         repeated = later.saying(_last_values(context, times, later))
-    return Forecast(folds, later, repeated, round(np.mean(sizes)), _share(outside), _share(covered))
+    return Forecast(folds, later, repeated, round(np.mean(sizes)), _share(outside), refits)
 
 
 def _share(flags: list[Array]) -> float | None:

@@ -63,7 +63,7 @@ def _finding(context: AuditContext, code: float, columns: list[int | None]) -> F
         rest = Outcome.of(context.observed, own.rows[measured], own.estimates[measured])
         finding.message += (
             f" It is the target in {1 - measured.mean():.1%} of the rows, and on the others "
-            f"{context.metric.name} is {context.shown(rest)}, beside {context.shown(own)} on all."
+            f"{context.metric_name} is {context.shown(rest)}, beside {context.shown(own)} on all."
         )
         finding.scores |= {"all_rows": context.score(own), "measured_rows": context.score(rest)}
         finding.serious = context.drop(own, rest).matters()

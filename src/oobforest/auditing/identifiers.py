@@ -18,7 +18,7 @@ def identifiers(context: AuditContext) -> Iterator[Finding]:
         "identifier",
         names,
         f"{what}. New rows will have values that the model has never seen. In refits, "
-        f"{context.metric.name} is {context.shown(kept)} with and {context.shown(without)} without. "
+        f"{context.metric_name} is {context.shown(kept)} with and {context.shown(without)} without. "
         "Drop such columns.",
         {"with": context.score(kept), "without": context.score(without)},
         context.drop(kept, without).matters(3),

@@ -50,7 +50,7 @@ def leaking_columns(context: AuditContext) -> Iterator[Finding]:
     yield Finding(
         "leak",
         names,
-        f"{seen}. In refits, {context.metric.name} is {context.shown(kept)} with {it}, "
+        f"{seen}. In refits, {context.metric_name} is {context.shown(kept)} with {it}, "
         f"{context.shown(alone)} from {it} alone, and {context.shown(without)} without. "
         "Drop any column that is known only after the outcome, or is made from it.",
         {"alone": context.score(alone)},

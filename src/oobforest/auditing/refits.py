@@ -19,6 +19,7 @@ from oobforest.sampling.samplers import Blocks, Fixed
 
 MOST_ROWS = 20_000
 _TREES, _FEWEST_MEMBERS, _MOST_MEMBERS = 60, 20, 30  # the members of bagging cost far more than trees
+_TREES_IN_A_SAMPLE = 30  # of a table too large to refit whole, where so many rows steady a score
 _FEWEST_UNITS = 50  # in a sample
 
 
@@ -26,7 +27,8 @@ class Refits:
     def __init__(self, model: Any, steps: list[Any], table: Table, observed: Observed) -> None:
         self.steps, self.table, self.training, self.observed = steps, table, model.oob_.training, observed
         self.template = model._for_refits()
-        most = _TREES if isinstance(self.template, ForestModel) else _MOST_MEMBERS
+        trees = _TREES if table.n_rows <= MOST_ROWS else _TREES_IN_A_SAMPLE
+        most = trees if isinstance(self.template, ForestModel) else _MOST_MEMBERS
         size = max(min(len(model.oob_.ensemble), most), _FEWEST_MEMBERS)
         self.template.set_params(n_estimators=size, oob_score=False, verbose=0, random_state=0)
         if isinstance(self.template.sampler, Fixed | Blocks):

@@ -46,7 +46,7 @@ def _in_pipeline(context: AuditContext) -> Iterator[Finding]:
             "leak",
             [],
             f"A step before the model ({', '.join(names)}) has seen every row's target, "
-            f"so the out-of-bag score is not from unseen rows. In refits, {context.metric.name} is "
+            f"so the out-of-bag score is not from unseen rows. In refits, {context.metric_name} is "
             f"{context.shown(inside)} out of bag, and {context.shown(outside)} on rows that no step saw. "
             + (advice if drop.matters() else "That is not clearly worse."),
             serious=drop.matters(),

@@ -103,7 +103,7 @@ def _given(context: AuditContext, ahead: Forecast) -> Finding:
     worse, fitted_with_time = _is_worse(context, ahead), context.design.times is not None
     folds = ", ".join(context.shown(fold) for fold in ahead.folds)
     sentences = [
-        f"Forward refits, each trained on the past and scored on what came next, give {context.metric.name} "
+        f"Forward refits, each trained on the past and scored on what came next, give {context.metric_name} "
         f"{context.shown(ahead.later)} (in turn, {folds}), beside {context.shown(context.own)} out of bag.",
         "Expect the forward figure in the future, and refit often." if worse else "It is not clearly worse.",
         *_warnings(context, ahead),
@@ -134,7 +134,7 @@ def _suspected(context: AuditContext, column: int | None, times: Array, ahead: F
         seen = f"The rows change along {name!r}"
         advice = f"If the model is for later rows, give {name!r} as the time (--time), and not as a feature."
     scores = (
-        f"{seen}: {context.metric.name} is {context.shown(context.own)} by row, "
+        f"{seen}: {context.metric_name} is {context.shown(context.own)} by row, "
         f"{context.shown(blocked)} on unseen periods, and {context.shown(ahead.later)} forward, "
         "from the past alone."
     )
@@ -156,7 +156,7 @@ def _drifting(context: AuditContext, ahead: Forecast) -> Finding:
         "time",
         [],
         "The file is in some order, though the target does not move like a series. If it is merely "
-        f"sorted, that does no harm. If the order is that of time, expect {context.metric.name} "
+        f"sorted, that does no harm. If the order is that of time, expect {context.metric_name} "
         f"{context.shown(ahead.later)} on later rows, and not {context.shown(context.own)}.",
         {"by_row": context.score(context.own)} | scores,
     )

@@ -8,6 +8,7 @@ import numpy as np
 from oobforest.auditing.comparison import Score
 from oobforest.auditing.findings import Audit, Finding
 from oobforest.auditing.outcomes import Outcome
+from oobforest.display.metric_names import metric_name
 from oobforest.display.text import figure
 from oobforest.ensemble.oob import OutOfBag
 from oobforest.metrics.base import Metric
@@ -27,7 +28,7 @@ _NO_LEAD = 0.1  # of its lead over the baseline; a model that keeps less is hard
 class Verdict:
     """
     Attributes:
-        name: The metric's, with the positive class if it is about one.
+        name: The metric's in a sentence, with the positive class if it is about one.
         score, low, high: The out-of-bag score and its 95% interval.
         baseline: The score of the best constant guess, which `trivial` describes.
         error, baseline_error: For a target of numbers, the mean absolute error of each.
@@ -59,7 +60,7 @@ class Verdict:
     def of(cls, oob: OutOfBag, metric: Any, audit: Audit) -> "Verdict":
         task, found = oob.task, find_metric(metric, oob.task)
         own = Outcome(np.flatnonzero(oob.covered), oob.observed, oob.judged, oob.observed.baseline())
-        side, name = own.side("out_of_bag", "", found), found.name
+        side, name = own.side("out_of_bag", "", found), metric_name(found.name)
         if found.of_one_class and task.width == 1:
             name += f" for {task.stratum_names[task.scored_channels[0]]!r}"
         trivial = task.describe_guess(own.best_guess(found).estimates[0])

@@ -5,15 +5,13 @@ from typing import Any
 import numpy as np
 
 from oobforest.cli.options import Questions, read_numbers
+from oobforest.cli.writing import ROWS_FOR_USUAL_LEVEL, USUAL_LEVEL
 from oobforest.compiled.buffers import Array
 from oobforest.data.schema import Schema
-from oobforest.display.text import plain
 from oobforest.metrics.intervals import check_level
 from oobforest.metrics.quantiles import read_quantiles
 from oobforest.persistence.saved import read_saved
 from oobforest.tasks.base import LABELS, NUMBERS, SURVIVAL
-
-_USUAL_LEVEL, _ROWS_FOR_USUAL_LEVEL = 0.9, 9
 
 
 class Answers:
@@ -51,11 +49,11 @@ class Answers:
                 raise ValueError(
                     "--level needs a model for classes or numbers, with out-of-bag rows and one output."
                 )
-        elif NUMBERS in offers and conformal and conformal.misses.n_rows >= _ROWS_FOR_USUAL_LEVEL:
-            return _USUAL_LEVEL
+        elif NUMBERS in offers and conformal and conformal.misses.n_rows >= ROWS_FOR_USUAL_LEVEL:
+            return USUAL_LEVEL
         return level
 
-    def columns(self, matrix: Array) -> dict[str, Any]:
+    def columns(self, matrix: Array) -> dict[str, Array]:
         fitted, task, level = self.fitted, self.fitted.ensemble.task, self._level
         columns = task.columns(fitted.ensemble.estimate(matrix))
         if level is not None and NUMBERS in task.offers:
@@ -77,4 +75,4 @@ class Answers:
             from oobforest.inspection.explaining.forests import explain_rows
 
             columns |= explain_rows(fitted, matrix).reason_columns(self._asked.reasons)
-        return {plain(name): own if own.dtype.kind == "f" else own.tolist() for name, own in columns.items()}
+        return columns

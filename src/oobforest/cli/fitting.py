@@ -16,17 +16,16 @@ from oobforest.cli.next_command import next_command
 from oobforest.cli.oob_table import oob_table
 from oobforest.cli.options import Settings
 from oobforest.cli.positive import choose_positive
-from oobforest.cli.predicting import kept_as_text
 from oobforest.cli.results import Results, as_json, as_text
 from oobforest.cli.study import Study
+from oobforest.cli.writing import as_csv
 from oobforest.display.text import figure, plain
 from oobforest.estimators.base import fitted_of, with_fitted
-from oobforest.inspection.importance import importance
+from oobforest.inspection.sampled import rank_columns
 from oobforest.runtime.files import replacing
 from oobforest.runtime.progress import progress
 
 _LONG_WORK = 10**6  # cells; above this, progress is shown in logs too
-_ROWS_FOR_REPEATS = 50_000  # with more, one shuffle of each column measures its importance well enough
 
 
 def _shows_progress(study: Study) -> bool:
@@ -42,8 +41,7 @@ def run(study: Study, settings: Settings, context: typer.Context | None = None) 
     verdict = Verdict.of(model.oob_, metric, findings_in_all)
     verdict.command = None if context is None else next_command(context, findings_in_all.remedy)
     with progress("Ranking", None, shown) as advance:
-        repeats = 3 if study.X.height < _ROWS_FOR_REPEATS else 1
-        ranking = importance(model, n_repeats=repeats, random_state=settings.seed)
+        ranking = rank_columns(model, settings.seed)
         advance(1)
     model.verbose = 0
     return Results(model, verdict, findings_in_all, ranking, tuning, label)
@@ -62,10 +60,9 @@ def deliver(
         _save(study, results, model_file)
         print(f"Saved the model to {plain(model_file)}", file=sys.stderr)
     if predictions is not None:
-        table: pl.DataFrame = oob_table(results.model.oob_, study.lines)
-        table = table.with_columns(kept_as_text(column, predictions.is_char_device()) for column in table)
+        table = oob_table(results.model.oob_, study.lines.to_numpy())
         with replacing(predictions) as file:
-            file.write(table.write_csv().encode())
+            file.write(as_csv(table, predictions.is_char_device()))
         print(f"Wrote the out-of-bag predictions to {plain(predictions)}", file=sys.stderr)
     if report is not None:
         _report(study, results, report)

@@ -1,5 +1,6 @@
 """Arguments. The work is imported only when it is run, so that help is quick."""
 
+import gc
 import sys
 import warnings
 from collections.abc import Iterator
@@ -81,6 +82,17 @@ def _kindly() -> Iterator[None]:
         raise typer.Exit(1) from error
 
 
+@contextmanager
+def _importing() -> Iterator[None]:
+    """Modules last as long as the process, so looking for garbage among them is wasted time."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
 @app.command()
 def fit(
     context: typer.Context,
@@ -159,8 +171,9 @@ def fit(
 ) -> None:
     """Fit a forest to a table, and audit its score."""
     with _kindly():
-        from oobforest.cli import fitting
-        from oobforest.cli.study import prepare
+        with _importing():
+            from oobforest.cli import fitting
+            from oobforest.cli.study import prepare
 
         settings = Settings(model, metric, trees, tune, calibrate, seed, None if event else positive)
         check_outputs([file], [report, save, predictions])
@@ -205,8 +218,9 @@ def predict(
 ) -> None:
     """Predict each row of a table, with probabilities or intervals."""
     with _kindly():
-        from oobforest.cli.answers import Answers
-        from oobforest.cli.predicting import predict_file
+        with _importing():
+            from oobforest.cli.answers import Answers
+            from oobforest.cli.predicting import predict_file
 
         check_outputs([model, file], [out])
         predict_file(

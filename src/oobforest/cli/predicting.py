@@ -9,6 +9,7 @@ import polars as pl
 
 from oobforest.cli.answers import Answers
 from oobforest.cli.training_rows import TrainingRows
+from oobforest.cli.writing import as_csv
 from oobforest.data.errors import listing
 from oobforest.display.text import plain
 from oobforest.reading.columns import check_finite
@@ -36,12 +37,7 @@ def predict_file(answers: Answers, options: FileOptions, out: Path | None) -> No
                 schema.names[c]: int(np.isnan(matrix[:, c]).sum()) - X[:, c].null_count()
                 for c in schema.levels
             }
-            table = pl.DataFrame(answers.columns(matrix), nan_to_null=True)
-            file.write(
-                table.with_columns(kept_as_text(column, on_terminal) for column in table)
-                .write_csv(include_header=not rows)
-                .encode()
-            )
+            file.write(as_csv(answers.columns(matrix), on_terminal, header=not rows))
             rows += len(batch)
             empty += int(np.isnan(matrix[np.isnan(matrix[:, 0])]).all(axis=1).sum())
         if not rows:
@@ -61,14 +57,3 @@ def predict_file(answers: Answers, options: FileOptions, out: Path | None) -> No
             "and count as missing.",
             file=sys.stderr,
         )
-
-
-def kept_as_text(column: pl.Series, on_terminal: bool) -> pl.Series:
-    """A spreadsheet would run a label such as =1+1. An apostrophe before it keeps it text."""
-    if column.dtype != pl.String:
-        return column
-    column = pl.Series(column.name, map(plain, column)) if on_terminal else column
-    formula = (
-        column.str.contains(r"(?s)^\s*[=+\-@].|^[\t\r]") & column.cast(pl.Float64, strict=False).is_null()
-    )
-    return ("'" + column).zip_with(formula, column).alias(column.name)

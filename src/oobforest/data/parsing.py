@@ -22,6 +22,7 @@ from oobforest.data.spelling import (
 _SHOWS_STYLE = {NUMERIC: "[.,]", DATE: r"^\d\d?[/-]\d\d?[/-]"}
 _FIRST_CELLS = 100  # the wrong style is slow to read, and a few cells mostly rule it out
 _CODE = r"^(0\d+|\d{17,})$"  # a number would lose the zero, or the last digits
+_DIGITS = r"^\d+$"
 _BOUND = r"^[<>≤≥]=? ?\d+$|^\d+ ?\+$"
 _LONE_TYPOS = 2
 
@@ -68,9 +69,10 @@ class Parsed:
 
     def has_codes(self) -> bool:
         """Whether what can be read is codes, such as 007."""
-        if self.kind != NUMERIC or not self.cells.str.contains(_CODE).any():
+        is_code = self.is_word.head(_FIRST_CELLS) | self.cells.head(_FIRST_CELLS).str.contains(_DIGITS)
+        if self.kind != NUMERIC or not is_code.all() or not self.cells.str.contains(_CODE).any():
             return False
-        return bool((self.cells.str.contains(r"^\d+$") | self.is_word).all())
+        return bool((self.cells.str.contains(_DIGITS) | self.is_word).all())
 
     def spelling(self, style: str | None) -> Spelling:
         if self.kind == NUMERIC:
@@ -90,8 +92,9 @@ def parse(
     style: str | None = None,
     first_year: int | None = None,
     percent: float | None = None,
+    plain: pl.Series | None = None,
 ) -> Parsed:
-    """What is not given is found from the cells."""
+    """What is not given is found from the cells. `plain` is their values, if all are plain numbers."""
     century = choose_century(cells) if kind == DATE and first_year is None else first_year or 0
 
     def read(part: pl.Series, style: str) -> pl.Series:
@@ -104,7 +107,7 @@ def parse(
         return (percent * numbers).round_sig_figs(15).zip_with(is_percent, numbers)
 
     first, second = STYLES[kind]
-    values = read(cells, style or first)
+    values = read(cells, style or first) if plain is None else plain
     readings, is_word = {style or first: values}, values.is_null() & cells.is_not_null()
     if style is not None:
         return Parsed(kind, cells, readings, is_word)
@@ -124,9 +127,12 @@ def type_cells(cells: pl.Series, rows: Callable[[pl.Series], int]) -> Parsed | N
     """
     if not cells.count():
         return None
-    is_plain = cells.cast(pl.Float64, strict=False).count() == cells.count()
-    is_dated = not is_plain and 2 * rows(looks_dated(cells).fill_null(False)) > rows(cells.is_not_null())
-    parsed = parse(cells, DATE if is_dated else NUMERIC)
+    plain = cells.cast(pl.Float64, strict=False)
+    if plain.count() == cells.count():
+        parsed = parse(cells, NUMERIC, plain=plain)
+    else:
+        is_dated = 2 * rows(looks_dated(cells).fill_null(False)) > rows(cells.is_not_null())
+        parsed = parse(cells, DATE if is_dated else NUMERIC)
     if not parsed.is_word.any():
         return None if parsed.has_codes() else parsed
     filled, strays = rows(cells.is_not_null()), rows(parsed.is_word)

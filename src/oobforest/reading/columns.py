@@ -71,9 +71,12 @@ class Styles:
         given = ((NUMERIC, options.decimal), (DATE, options.dates))
         return cls({kind: style for kind, style in given if style})
 
-    def assume(self, separator: str, has_commas: bool) -> None:
-        """Where commas are not the separator, "1,234" is open; where semicolons are, so is "1.234"."""
-        if separator == "," or (separator != ";" and not has_commas):
+    def assume(self, separator: str, commas: Iterable[bool]) -> None:
+        """Where commas are not the separator, "1,234" is open; where semicolons are, so is "1.234".
+
+        `commas` tells of each column of numbers whether it holds one.
+        """
+        if separator == "," or (separator != ";" and not any(commas)):
             self.usual.setdefault(NUMERIC, POINT)
 
     def of(self, name: str, kind: str) -> str | None:

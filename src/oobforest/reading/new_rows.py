@@ -41,7 +41,7 @@ class NewRows:
         is_alike = source.separator == styles.usual.pop("separator", None)
         if not is_alike:  # the file was saved another way, perhaps with another decimal mark
             styles.usual.pop(NUMERIC, None)
-        styles.assume(source.separator, True)
+        styles.assume(source.separator, [True])
         for name, column in self._places.items():
             if (style := self._spelling(column).style) and (is_alike or self._kind(column) != NUMERIC):
                 styles.trained[name] = style

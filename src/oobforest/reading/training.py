@@ -61,7 +61,7 @@ class TrainingFile:
             else:
                 typed[name] = found
         numbers = [parsed.cells for _, parsed in typed.values() if parsed.kind == NUMERIC]
-        self._styles.assume(self._source.separator, any(cells.str.contains(",").any() for cells in numbers))
+        self._styles.assume(self._source.separator, (cells.str.contains(",").any() for cells in numbers))
         self._styles.learn({name: parsed for name, (_, parsed) in typed.items()})
         self._styles.check_settled()
         if COMMA in self._styles.settled.values():

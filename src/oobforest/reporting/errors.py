@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from oobforest.compiled.buffers import Array
+from oobforest.display.metric_names import metric_name
 from oobforest.display.text import figure
 from oobforest.ensemble.oob import OutOfBag
 from oobforest.ensemble.plots import reliability_bins
@@ -12,7 +13,7 @@ from oobforest.metrics.base import Metric, Observed
 from oobforest.reporting.charts import CHART_ROOM, GUIDE, Chart, Series, diagonal
 from oobforest.reporting.effects import class_in_focus
 from oobforest.reporting.scales import SHARE, WHOLE, Scale
-from oobforest.reporting.wording import Words, metric_name
+from oobforest.reporting.wording import Words
 
 _DOTS, _WORST_DOTS = 2000, 20
 _QUANTILES = {"Half of the rows are within": 0.5, "Nine rows in ten are within": 0.9, "The largest error": 1}
@@ -69,9 +70,9 @@ def reliability_chart(observed: Observed, estimates: Array, words: Words) -> Cha
     )
 
 
-def growth_chart(oob: OutOfBag, metric: Metric, words: Words) -> Chart:
-    curve, members = oob.curve(metric), f"{words.member}s"
-    sizes = curve.n_estimators
+def growth_chart(oob: OutOfBag, sample: OutOfBag, metric: Metric, words: Words) -> Chart:
+    curve, members = sample.curve(metric), f"{words.member}s"
+    sizes, n_rows = curve.n_estimators, len(sample.covered)
     return Chart(
         f"Are there enough {members}?",
         members,
@@ -83,5 +84,7 @@ def growth_chart(oob: OutOfBag, metric: Metric, words: Words) -> Chart:
             Series(sizes, curve.train_scores, "dashes", GUIDE, "on rows that it learned from"),
         ],
         f"If the solid line has gone flat, more {members} would not help. The dashed line is always too "
-        "good, and is there only for contrast.",
+        "good, and is there only for contrast."
+        + f" Both are for a sample of {n_rows:,} rows."
+        * (n_rows < len(oob.covered)),
     )

@@ -15,18 +15,19 @@ from oobforest.auditing.findings import Audit
 from oobforest.auditing.verdict import Verdict
 from oobforest.compiled.buffers import Array
 from oobforest.data.frames import as_table, take_rows
+from oobforest.display.metric_names import metric_meaning, metric_name
 from oobforest.display.text import figure, percent, plain
 from oobforest.estimators.base import fitted_of
 from oobforest.estimators.unwrapping import take_apart
-from oobforest.inspection.importance import importance
 from oobforest.inspection.ranking import Importance
+from oobforest.inspection.sampled import on_sample, rank_columns
 from oobforest.reporting import errors
 from oobforest.reporting.confusion import Confusion
 from oobforest.reporting.effects import effect_charts
 from oobforest.reporting.ranking import ranking_lines
 from oobforest.reporting.rows import row_data
 from oobforest.reporting.survival import survival_chart
-from oobforest.reporting.wording import Words, brief, counted, metric_meaning, metric_name
+from oobforest.reporting.wording import Words, brief, counted
 from oobforest.runtime.files import replacing
 from oobforest.tasks.base import LABELS, NUMBERS, PROBABILITIES, SURVIVAL
 
@@ -79,7 +80,7 @@ def report(
         parts.model,
         Verdict.of(oob, metric, findings),
         findings,
-        replace(importance(parts.model, random_state=0), names=parts.names()),
+        replace(rank_columns(parts.model, 0), names=parts.names()),
         str(getattr(y, "name", None) or unnamed),
         partial(take_rows, as_table(seen)),
         np.arange(len(oob.covered)),
@@ -125,7 +126,7 @@ class Contents:
                 sizes=errors.error_sizes(observed, judged) if NUMBERS in offers else None,
                 scatter=errors.scatter_chart(observed, judged, words) if NUMBERS in offers else None,
                 survival=survival_chart(observed, judged, words) if SURVIVAL in offers else None,
-                growth=errors.growth_chart(oob, self.verdict.metric, words),
+                growth=errors.growth_chart(oob, on_sample(self.model).oob_, self.verdict.metric, words),
                 tuning=getattr(self.model, "summary_", None),
                 data=row_data(fitted_of(self.model), self.take, self.row_numbers, ranking, words),
             )
