@@ -55,6 +55,16 @@ def test_sets_change_no_bit_of_an_answer(most_sets, n_classes):
                 assert np.array_equal(getattr(votes, name), getattr(expected, name))
 
 
+def test_float32_rows_get_the_answers_of_their_float64_copies():
+    X, y = table(700, 7, 0.1)
+    model = RandomForestRegressor(5, categorical_features=[4, 5], random_state=0).fit(X, y)
+    narrow = X.astype(np.float32)
+    assert np.array_equal(model.predict(narrow), model.predict(narrow.astype(float)))
+    narrow[3, 1] = np.inf
+    with pytest.raises(ValueError, match="(?i)infinit"):
+        model.predict(narrow)
+
+
 def test_a_plan_waits_for_rows_enough_and_ends_with_its_forest():
     model = RandomForestRegressor(50, max_depth=6, random_state=0).fit(*table(500, 4, 0))
     trees = model.oob_.ensemble.trees

@@ -4,9 +4,10 @@ A tile's keys have their top bit flipped, so that they compare without sign. A m
 level number c is c.
 """
 
-from typing import Any, cast
+from typing import Annotated, Any, TypeAlias, cast
 
 import numpy as np
+from numba import float64
 
 from oobforest.compiled.bits import is_below, pick
 from oobforest.compiled.buffers import Array, Floats, Ints, Longs
@@ -16,6 +17,7 @@ from oobforest.data.keys import MISSING, cell_key, number_keys
 from oobforest.data.ranks import Ranks, column_ranks, key_of, rank_at
 from oobforest.trees.nodes import Layout, Trees
 
+Singles: TypeAlias = Annotated[Array, np.dtype(np.float32)]
 _NONE = np.empty(0, np.int32)
 _SPARE_BIT = 32
 _CELLS_PER_BLOCK = 2**11
@@ -58,9 +60,10 @@ class Tile(Struct):
         wiped, self.wiped = self.wiped, False
         if isinstance(rows, np.ndarray):
             span = slice(stretch.start, stretch.stop)
-            return _encode(
-                self, np.ascontiguousarray(rows[span if order is None else order[span]], np.float64)
-            )
+            cells = rows[span if order is None else order[span]]
+            if cells.dtype == np.float32:
+                return _encode_singles(self, np.ascontiguousarray(cells))
+            return _encode_doubles(self, np.ascontiguousarray(cells, np.float64))
         if isinstance(rows, Ranks):
             _read_ranks(self, rows, _NONE, _NONE)
             return True
@@ -87,19 +90,30 @@ def row_length(layout: Layout) -> int:
     return 1 + len(layout.levels) + len(layout.ordered)
 
 
-@kernel
-def _encode(tile: Tile, matrix: Floats) -> bool:
+@inline
+def _encode(tile: Tile, matrix: Array) -> bool:
     levels, missing, infinite = tile.layout.levels, False, False
     for row in range(tile.n_rows):
         cells, values = tile.keys[row * tile.stride + 1 :], matrix[row * len(levels) :]
         for column in range(len(levels)):
             missing |= values[column] != values[column]
             infinite |= abs(values[column]) == np.inf
-            cells[column] = tile_key(cell_key(values[column], False))
+            cells[column] = tile_key(cell_key(float64(values[column]), False))
         for column in range(len(levels) if tile.layout.routed else 0):
-            cells[column] = tile_key(cell_key(values[column], levels[column] > 0))
+            if levels[column]:
+                cells[column] = tile_key(cell_key(float64(values[column]), True))
     _close(tile, tile.n_rows, missing)
     return not infinite
+
+
+@kernel
+def _encode_doubles(tile: Tile, matrix: Floats) -> bool:
+    return _encode(tile, matrix)
+
+
+@kernel
+def _encode_singles(tile: Tile, matrix: Singles) -> bool:
+    return _encode(tile, matrix)
 
 
 @kernel

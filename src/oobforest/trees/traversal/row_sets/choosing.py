@@ -10,17 +10,18 @@ import numpy as np
 
 from oobforest.compiled.row_sets import SET_ROWS
 from oobforest.trees.nodes import Trees
-from oobforest.trees.traversal.row_sets.plan import MOST_SETS, Plan, make_plan
+from oobforest.trees.traversal.row_sets.cuts import FEW_CUTS
+from oobforest.trees.traversal.row_sets.plan import MOST_CONDITIONS, MOST_SETS, Plan, make_plan
 
 _FEWEST_ROWS, _FEWEST_TREES = 32, 8
 _MOST_COLUMNS = 2**12  # a tile must hold a whole block of rows
-_MOST_CONDITIONS = 2**18  # each takes 32 bytes on every thread
 # Making a plan, and what a plan is expected to save.
 _PER_PLAN, _PER_NODE, _PER_PLANNED_SET, _USUAL_SAVING = 10**6, 6, 100, 30
 # For each block of rows.
-_PER_SET, _PER_CONDITION, _PER_GROUP, _PER_TREE = 6.5, 7, 100, 200
+_PER_SET, _PER_CONDITION, _PER_GROUP, _PER_TREE = 6.5, 2, 200, 200
 # For each row. A walk's first steps are its cheapest, and a row that ends in sets is never queued.
-_PER_COLUMN, _PER_STEP, _PER_FIRST_STEP, _PER_QUEUED = 20, 5, 3.2, 15
+_PER_COLUMN, _PER_FEW_CUTS = 20, 6
+_PER_STEP, _PER_FIRST_STEP, _PER_QUEUED = 5, 3.2, 15
 
 
 @dataclass
@@ -35,9 +36,11 @@ class _Record:
         self.block_cost = _PER_SET * len(plan.sets.exits) + _PER_CONDITION * len(conditions.cuts)
         self.block_cost += _PER_GROUP * len(conditions.columns) + _PER_TREE * n_trees
         whole, part = _PER_STEP * plan.steps + _PER_QUEUED, _PER_FIRST_STEP * plan.steps - _PER_QUEUED / 2
-        reading = _PER_COLUMN * len(np.unique(conditions.columns))
+        few = np.diff(conditions.starts) <= FEW_CUTS + 1
+        searched, compared = np.unique(conditions.columns[~few]), np.unique(conditions.columns[few])
+        reading = _PER_COLUMN * len(searched) + _PER_FEW_CUTS * len(compared)
         self.row_saving = np.where(plan.whole, whole, part).sum() - reading
-        if self.row_saving * SET_ROWS > self.block_cost and len(conditions.cuts) <= _MOST_CONDITIONS:
+        if self.row_saving * SET_ROWS > self.block_cost and len(conditions.cuts) <= MOST_CONDITIONS:
             self.plan = plan
 
 

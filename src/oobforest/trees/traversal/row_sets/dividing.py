@@ -11,9 +11,10 @@ from oobforest.compiled.row_sets import (
 )
 from oobforest.compiled.structs import Struct
 from oobforest.trees.nodes import Trees
-from oobforest.trees.traversal.row_sets.answers import Answers, answer
+from oobforest.trees.traversal.row_sets.answers import Answers
+from oobforest.trees.traversal.row_sets.columns import answer
 from oobforest.trees.traversal.row_sets.conditions import Conditions
-from oobforest.trees.traversal.row_sets.plan import MOST_SETS, Plan, Sets
+from oobforest.trees.traversal.row_sets.plan import MOST_SETS, SOURCE_BITS, Plan, Sets
 from oobforest.trees.traversal.tiles import Tile
 
 _BITS = 16  # of a set's number
@@ -41,14 +42,14 @@ class Division(Struct):
 
 
 @inline
-def _divide(plan: Sets, tree: int, answers: Words, sets: Words) -> int:
+def _divide(plan: Sets, tree: int, answers: Answers, sets: Words) -> int:
     first = plan.starts[tree]
-    sources, tests, n_sets = plan.sources[first:], plan.tests[first:], plan.starts[tree + 1] - first
+    splits, n_sets = plan.splits[first:], plan.starts[tree + 1] - first
     put_set(sets, 0, every_word(-1))
     for number in range(1, n_sets):
-        source = sources[number]
+        source, condition = splits[number] & (2**SOURCE_BITS - 1), splits[number] >> SOURCE_BITS
         rows = get_set(sets, source)
-        right = rows & get_set(answers, tests[number])
+        right = rows & get_set(answers.sets, answers.set_of[condition])
         put_set(sets, number, right)
         put_set(sets, source, rows ^ right)
     return n_sets
@@ -99,5 +100,5 @@ def divide_rows(trees: Trees, tile: Tile, division: Division) -> None:
         answer(division.conditions, trees, tile, first_row, division.answers)
         for tree in range(len(trees.roots) - 1):
             numbers = division.numbers[tree * division.stride + first_row :]
-            _spell_numbers(sets, _divide(plan, tree, division.answers.sets, sets), numbers)
+            _spell_numbers(sets, _divide(plan, tree, division.answers, sets), numbers)
             _transpose(numbers)

@@ -17,14 +17,16 @@ from oobforest.trees.traversal.row_sets.conditions import Conditions, list_condi
 from oobforest.trees.traversal.votes import add_leaf
 
 MOST_SETS = 2560  # a tree with no more leaves is taken whole
+SOURCE_BITS = 12
+MOST_CONDITIONS = 2 ** (31 - SOURCE_BITS)  # a plan with more cannot be used
+_TURN = 16  # splits between one and the next that reads what it wrote
 _RAREST = 200  # in a larger tree, a split that fewer than one row in so many reach is left to the walk
 _MOST_CHANNELS = 8  # wider values are added sooner from the entries that a leaf stores
 
 
 class Sets(Struct):
     starts: Longs  # per tree: its first set, and the end of the last
-    sources: Ints  # per set: the set of the same tree that it is taken from
-    tests: Ints  # per set: the condition that its rows meet
+    splits: Ints  # per set: the condition that its rows meet, above the set that they are taken from
     exits: Ints  # per set: twice its node in the tree, and one more if that is a split
 
 
@@ -37,6 +39,14 @@ class Plan:
     whole: Array  # per tree: whether every exit is a leaf
 
 
+class _Work(Struct):
+    most_sets: int
+    counts: Longs  # per node of a tree: the training rows that reach it
+    stack: Ints  # the sets whose nodes are still to be looked at
+    turn: Ints
+    nodes: Ints  # per set: the node whose split makes it
+
+
 @inline
 def _count_rows(nodes: Nodes, leaf_rows: Ints, counts: Longs) -> None:
     leaf = len(nodes) // 2
@@ -47,33 +57,47 @@ def _count_rows(nodes: Nodes, leaf_rows: Ints, counts: Longs) -> None:
         leaf -= left == 0
 
 
-@kernel
-def _choose_splits(
-    trees: Trees, leaf_rows: Ints, counts: Longs, queue: Ints, sets: Sets, steps: Floats
-) -> None:
-    """Leave each split's node in `tests`. Breadth first, so that a split seldom waits for the one before."""
-    for tree in range(len(trees.roots) - 1):
-        root, first = trees.roots[tree], sets.starts[tree]
-        nodes, exits = trees.nodes[root : trees.roots[tree + 1]], sets.exits[first:]
-        _count_rows(nodes, leaf_rows[(root + tree) // 2 :], counts)
-        fewest = counts[0] // _RAREST if len(nodes) > len(queue) else 0
-        exits[0] = queue[0] = 0
-        n_sets, head, passed = 1, 0, 0
-        while head < 2 * n_sets - 1:
-            source = queue[head]
+@inline
+def _plan_tree(nodes: Nodes, first: int, sets: Sets, work: _Work) -> tuple[int, int]:
+    """Returns the number of sets, and the steps that the tree's own rows take in them.
+
+    Depth first, so that a set is still in cache when it is divided, but several nodes to a turn.
+    """
+    exits, counts, stack, turn = sets.exits[first:], work.counts, work.stack, work.turn
+    fewest = counts[0] // _RAREST if len(nodes) > 2 * work.most_sets else 0
+    exits[0] = stack[0] = 0
+    n_sets, waiting, steps = 1, 1, 0
+    while waiting:
+        taken = min(waiting, _TURN)
+        waiting -= taken
+        for i in range(taken):
+            turn[i] = stack[waiting + i]
+        for i in range(taken):
+            source = turn[i]
             node = exits[source] >> 1
             left = node + nodes[node].left
-            head += 1
-            if left > node and counts[node] >= fewest and 2 * n_sets < len(queue):
-                sets.sources[first + n_sets], sets.tests[first + n_sets] = source, node
-                exits[source], exits[n_sets] = 2 * left, 2 * left + 2
-                queue[2 * n_sets - 1], queue[2 * n_sets] = source, n_sets
-                n_sets += 1
-                passed += counts[node]
-            else:
+            if left == node or counts[node] < fewest or n_sets == work.most_sets:
                 exits[source] += left > node
-        sets.starts[tree + 1] = first + n_sets
-        steps[tree] = passed / max(counts[0], 1)
+                continue
+            sets.splits[first + n_sets], work.nodes[first + n_sets] = source, node
+            exits[source], exits[n_sets] = 2 * left, 2 * left + 2
+            stack[waiting] = source
+            waiting += nodes[left].left > 0
+            stack[waiting] = n_sets
+            waiting += nodes[left + 1].left > 0
+            n_sets += 1
+            steps += counts[node]
+    return n_sets, steps
+
+
+@kernel
+def _plan_trees(trees: Trees, leaf_rows: Ints, sets: Sets, work: _Work, mean_steps: Floats) -> None:
+    for tree in range(len(trees.roots) - 1):
+        root, first = trees.roots[tree], sets.starts[tree]
+        nodes = trees.nodes[root : trees.roots[tree + 1]]
+        _count_rows(nodes, leaf_rows[(root + tree) // 2 :], work.counts)
+        n_sets, steps = _plan_tree(nodes, first, sets, work)
+        sets.starts[tree + 1], mean_steps[tree] = first + n_sets, steps / max(work.counts[0], 1)
 
 
 @kernel
@@ -87,14 +111,15 @@ def _note_values(trees: Trees, sets: Sets, values: Floats) -> None:
 
 def make_plan(trees: Trees, most_sets: int = MOST_SETS) -> Plan:
     sizes = np.diff(trees.roots)
-    sources, splits, exits = np.zeros((3, np.minimum(sizes // 2 + 1, most_sets).sum()), np.int32)
-    sets = Sets(starts=np.zeros(len(trees) + 1, np.int64), sources=sources, tests=splits, exits=exits)
-    counts, queue = np.zeros(sizes.max() + 1, np.int64), np.empty(2 * most_sets, np.int32)
-    steps = np.empty(len(trees))
-    _choose_splits(trees, trees.leaves["rows"].astype(np.int32), counts, queue, sets, steps)
+    sources, nodes, exits = np.zeros((3, np.minimum(sizes // 2 + 1, most_sets).sum()), np.int32)
+    sets = Sets(starts=np.zeros(len(trees) + 1, np.int64), splits=sources, exits=exits)
+    stack, turn = np.empty((2, most_sets + _TURN), np.int32)
+    counts, steps = np.zeros(sizes.max() + 1, np.int64), np.empty(len(trees))
+    work = _Work(most_sets=most_sets, counts=counts, stack=stack, turn=turn, nodes=nodes)
+    _plan_trees(trees, trees.leaves["rows"].astype(np.int32), sets, work, steps)
     n_sets = sets.starts[-1]
-    conditions, sets.tests = list_conditions(trees, sets.starts, splits[:n_sets])
-    sets.sources, sets.exits = sources[:n_sets].copy(), exits[:n_sets].copy()
+    conditions, tests = list_conditions(trees, sets.starts, nodes[:n_sets])
+    sets.splits, sets.exits = tests << SOURCE_BITS | sources[:n_sets], exits[:n_sets].copy()
     values = np.zeros((n_sets if trees.width <= _MOST_CHANNELS else 0, trees.width))
     if len(values):
         _note_values(trees, sets, values)
