@@ -61,17 +61,17 @@ def test_float32_rows_get_the_answers_of_their_float64_copies():
     narrow = X.astype(np.float32)
     assert np.array_equal(model.predict(narrow), model.predict(narrow.astype(float)))
     narrow[3, 1] = np.inf
-    with pytest.raises(ValueError, match="(?i)infinit"):
+    with pytest.raises(ValueError, match=r"(?i)infinit"):
         model.predict(narrow)
 
 
 def test_a_plan_waits_for_rows_enough_and_ends_with_its_forest():
     model = RandomForestRegressor(50, max_depth=6, random_state=0).fit(*table(500, 4, 0))
     trees = model.oob_.ensemble.trees
-    assert choose_plan(trees, 100) is None
-    plan = weakref.ref(choose_plan(trees, 10_000))
-    assert choose_plan(trees, 1000) is plan()
-    assert choose_plan(trees, 1) is None
+    assert choose_plan(trees, 100, True) is None
+    plan = weakref.ref(choose_plan(trees, 10_000, True))
+    assert choose_plan(trees, 1000, True) is plan()
+    assert choose_plan(trees, 1, True) is None
     model.predict(table(1000, 5, 0)[0])
     del model, trees
     gc.collect()

@@ -89,8 +89,10 @@ def collect_votes(
     def work(tile: Tile, walkers: Walkers) -> None:
         add_votes(trees, members.start, members.stop, mask, tile, walkers, own)
 
-    everyone = mask is ALL_ROWS and len(members) == len(trees)
-    _over_tiles(trees, rows, n_jobs, work, order, choose_plan(trees, count_rows(rows)) if everyone else None)
+    plan = None
+    if mask is ALL_ROWS and len(members) == len(trees):
+        plan = choose_plan(trees, count_rows(rows), not votes.hard and len(votes.squares) == 0)
+    _over_tiles(trees, rows, n_jobs, work, order, plan)
     if order is not None:
         votes.put(order, own)
 
@@ -106,7 +108,7 @@ def _like_with_like(trees: Trees, members: range, rows: Rows, n_jobs: int | None
 def leaves_reached(trees: Trees, rows: Rows, n_jobs: int | None, mask: OOBMask = ALL_ROWS) -> Array:
     """Trees by rows; -1 where the row is left out by the mask."""
     leaves = np.full((len(trees), count_rows(rows)), -1, np.int32)
-    plan = choose_plan(trees, count_rows(rows)) if mask is ALL_ROWS else None
+    plan = choose_plan(trees, count_rows(rows), False) if mask is ALL_ROWS else None
 
     def work(tile: Tile, walkers: Walkers) -> None:
         note_leaves(trees, mask, tile, walkers, leaves)

@@ -17,11 +17,12 @@ _FEWEST_ROWS, _FEWEST_TREES = 32, 8
 _MOST_COLUMNS = 2**12  # a tile must hold a whole block of rows
 # Making a plan, and what a plan is expected to save.
 _PER_PLAN, _PER_NODE, _PER_PLANNED_SET, _USUAL_SAVING = 10**6, 6, 100, 30
-# For each block of rows.
+# For each block of rows. Past so many sets, a tree's no longer fit the first-level cache.
 _PER_SET, _PER_CONDITION, _PER_GROUP, _PER_TREE = 6.5, 2, 200, 200
-# For each row. A walk's first steps are its cheapest, and a row that ends in sets is never queued.
+_CACHED_SETS, _MORE_PER_SET = 1000, 2.5
+# For each row: reading a column, and what a walk takes. Its first steps are the cheapest.
 _PER_COLUMN, _PER_FEW_CUTS = 20, 6
-_PER_STEP, _PER_FIRST_STEP, _PER_QUEUED = 5, 3.2, 15
+_PER_STEP, _PER_FIRST_STEP, _PER_QUEUED, _PER_EXIT = 5, 3.2, 22, 7
 
 
 @dataclass
@@ -30,18 +31,25 @@ class _Record:
     plan: Plan | None = None
     block_cost: float = 0.0
     row_saving: float = 0.0
+    table_saving: float = 0.0  # more for each row, if the plan's values spare it the queue
 
     def weigh(self, plan: Plan) -> None:
-        conditions, n_trees = plan.conditions, len(plan.steps)
-        self.block_cost = _PER_SET * len(plan.sets.exits) + _PER_CONDITION * len(conditions.cuts)
-        self.block_cost += _PER_GROUP * len(conditions.columns) + _PER_TREE * n_trees
-        whole, part = _PER_STEP * plan.steps + _PER_QUEUED, _PER_FIRST_STEP * plan.steps - _PER_QUEUED / 2
+        conditions, sizes = plan.conditions, np.diff(plan.sets.starts)
+        dividing = _PER_SET * sizes + _MORE_PER_SET * np.maximum(sizes - _CACHED_SETS, 0)
+        answering = _PER_CONDITION * len(conditions.cuts) + _PER_GROUP * len(conditions.columns)
+        self.block_cost = (dividing + _PER_TREE).sum() + answering
         few = np.diff(conditions.starts) <= FEW_CUTS + 1
         searched, compared = np.unique(conditions.columns[~few]), np.unique(conditions.columns[few])
         reading = _PER_COLUMN * len(searched) + _PER_FEW_CUTS * len(compared)
-        self.row_saving = np.where(plan.whole, whole, part).sum() - reading
-        if self.row_saving * SET_ROWS > self.block_cost and len(conditions.cuts) <= MOST_CONDITIONS:
+        walking = np.where(plan.whole, _PER_STEP, _PER_FIRST_STEP) * plan.steps
+        self.row_saving = (walking - _PER_EXIT).sum() - reading
+        self.table_saving = _PER_QUEUED * plan.whole.sum() if plan.values.size else 0.0
+        if len(conditions.cuts) <= MOST_CONDITIONS and self.repays(SET_ROWS, True):
             self.plan = plan
+
+    def repays(self, n_rows: int, sums_only: bool) -> bool:
+        saving = n_rows * (self.row_saving + self.table_saving * sums_only)
+        return saving > -(-n_rows // SET_ROWS) * self.block_cost
 
 
 _records: WeakKeyDictionary[Trees, _Record] = WeakKeyDictionary()
@@ -53,7 +61,7 @@ def _walks_to_repay(trees: Trees) -> float:
     return (_PER_PLAN + _PER_NODE * len(trees.nodes) + _PER_PLANNED_SET * sets) / _USUAL_SAVING
 
 
-def choose_plan(trees: Trees, n_rows: int) -> Plan | None:
+def choose_plan(trees: Trees, n_rows: int, sums_only: bool) -> Plan | None:
     """The forest's plan, if it should be used for this many rows."""
     if n_rows < _FEWEST_ROWS or len(trees) < _FEWEST_TREES or len(trees.layout.levels) > _MOST_COLUMNS:
         return None
@@ -62,5 +70,4 @@ def choose_plan(trees: Trees, n_rows: int) -> Plan | None:
     if record.walks_left <= 0:
         record.walks_left = np.inf
         record.weigh(make_plan(trees))
-    n_blocks = -(-n_rows // SET_ROWS)
-    return record.plan if n_rows * record.row_saving > n_blocks * record.block_cost else None
+    return record.plan if record.repays(n_rows, sums_only) else None
