@@ -1,4 +1,7 @@
-"""Each feature through each interface, on one thread and two: python -m benchmarks.interfaces"""
+"""Each feature through each interface, on one thread and two: python -m benchmarks.interfaces [part ...]
+
+The parts are array, pandas, polars, shell and features.
+"""
 
 import pickle
 import sys
@@ -14,6 +17,7 @@ from sklearn.model_selection import ParameterGrid
 
 import oobforest
 from benchmarks import peers, workloads
+from benchmarks.beyond_predict import time_features
 from benchmarks.measure import print_header, print_row, seconds, shell, shown
 
 FORMS = {"array": lambda X: X, "pandas": lambda X: pd.DataFrame(X).add_prefix("x"), "polars": pl.DataFrame}
@@ -112,7 +116,7 @@ def print_table(columns):
 
 
 def main():
-    workload, asked = workloads.friedman(110_000), sys.argv[1:] or [*FORMS, "shell"]
+    workload, asked = workloads.friedman(110_000), sys.argv[1:] or [*FORMS, "shell", "features"]
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         if forms := [form for form in FORMS if form in asked]:
@@ -125,6 +129,8 @@ def main():
             )
         if "shell" in asked:
             print_table({f"command line, {n}": in_a_shell(workload, n, folder) for n in (1, 2)})
+        if "features" in asked:
+            time_features(folder)
 
 
 if __name__ == "__main__":
