@@ -18,30 +18,29 @@ from oobforest.ensemble.base import Ensemble
 from oobforest.ensemble.conformal import ConformalSets
 from oobforest.ensemble.curve import Curve, small_jury_bias, trace
 from oobforest.ensemble.jury import Jury, find_jury
+from oobforest.ensemble.oob_votes import OutOfBagVotes, other_rows
 from oobforest.ensemble.plots import PLOTS
 from oobforest.ensemble.quantiles.distribution import check_room, require_quantiles
 from oobforest.ensemble.quantiles.learning import OutOfBagDistribution
-from oobforest.ensemble.summary import RowsNotKept, Summary
-from oobforest.ensemble.training import TrainingSet, hash_cases
-from oobforest.metrics.base import Observed
-from oobforest.metrics.intervals import check_level, number_units, score_interval
+from oobforest.ensemble.summary import Summary
+from oobforest.ensemble.training import TrainingSet
+from oobforest.metrics.intervals import check_level, score_interval
 from oobforest.metrics.lookup import find_metric
 from oobforest.metrics.quantiles import as_pinball, read_quantiles
 from oobforest.tasks.base import LABELS, NUMBERS, PROBABILITIES
-from oobforest.trees.traversal.votes import Votes
-from oobforest.trees.traversal.walk import OOBMask
 
 _CLASSES_SHOWN = 6
 
 
-def _other_rows(n_rows: int) -> ValueError:
-    return ValueError(
-        f"These are not the {n_rows:,} rows that the model was fitted on, in the same order: "
-        "their fingerprint differs."
-    )
+def _class_lines(coverage: dict[Any, float]) -> list[str]:
+    by_class = sorted(coverage.items(), key=lambda item: item[1])
+    shown = ", ".join(f"{label} {percent(share)}" for label, share in by_class[:_CLASSES_SHOWN])
+    if (rest := len(by_class) - _CLASSES_SHOWN) > 0:
+        shown += f", and {rest} others no lower"
+    return [f"Coverage by class: {shown}"] if by_class else []
 
 
-class OutOfBag(Result):
+class OutOfBag(OutOfBagVotes, Result):
     """A read-only view of a model's error. Each row is judged by its jury: the trees that never saw it."""
 
     def __init__(
@@ -51,9 +50,8 @@ class OutOfBag(Result):
         bits: Array | None = None,
         summary: Summary | None = None,
     ) -> None:
-        self._ensemble, self._training, self._summary = ensemble, training, summary
-        self._bits = bits  # of the mask; None until the bags are drawn again
-        self._counted: tuple[int, Votes | None] = 0, None  # how many members have voted, and their votes
+        super().__init__(ensemble, training, bits)
+        self._summary = summary
 
     @property
     def predictions(self) -> Array:
@@ -176,46 +174,17 @@ class OutOfBag(Result):
     def attach(self, X: Any, y: Any) -> "OutOfBag":
         """Give a loaded model its training rows again. They must be the same, in the same order."""
         summary, n_rows = self.summary, self.summary.design.n_rows
-        if len(y) != n_rows:
-            raise _other_rows(n_rows)
+        if count_rows(self.ensemble.read(X)) != n_rows:
+            raise other_rows(n_rows)
         table = self.ensemble.keep(X, summary.design.absent)
         values = self.task.encode(y, table.n_rows)
         training = TrainingSet(table, self.task, values, summary.design, summary.sampling, index_of(X))
         if training.fingerprint != summary.fingerprint:
-            raise _other_rows(n_rows)
+            raise other_rows(n_rows)
         self._training = training
         return self
 
     # What follows serves the rest of the package.
-
-    @property
-    def ensemble(self) -> Any:
-        return self._ensemble
-
-    @property
-    def task(self) -> Any:
-        return self._ensemble.task
-
-    @property
-    def has_rows(self) -> bool:
-        return self._training is not None
-
-    @property
-    def training(self) -> TrainingSet:
-        if self._training is None:
-            raise RowsNotKept(
-                "This needs the training rows, which a saved or pickled model does not hold. "
-                "Call model.oob_.attach(X, y) with the rows that it was fitted on."
-            )
-        return self._training
-
-    def check_rows(self, X: Any, y: Any) -> None:
-        training, rows = self.training, self.ensemble.read(X)
-        if not count_rows(rows) == len(y) == len(training.y):
-            raise _other_rows(len(training.y))
-        hashes = hash_cases(training.table.hash_like(rows), training.task.encode(y, len(y)), training.design)
-        if not np.array_equal(hashes, training.hashes):
-            raise _other_rows(len(training.y))
 
     def of(self, ensemble: Ensemble) -> Self:
         """The view of the same members on other threads, or with another calibrator or positive class."""
@@ -239,64 +208,9 @@ class OutOfBag(Result):
         for name in ("_calibrated", "distribution", "conformal", "importances"):
             vars(self).pop(name, None)
 
-    @property
-    def mask(self) -> OOBMask:
-        if self._bits is None:
-            self._bits = self.training.bags.out_of_bag(range(len(self.ensemble)))
-        return OOBMask.of(self._bits)
-
-    @property
-    def votes(self) -> Votes:
-        counted, votes = self._counted
-        if votes is None or counted < len(self.ensemble):
-            training = self.training
-            # A copy, so that neither an interruption nor another thread can count a vote twice.
-            votes = copy.deepcopy(votes) or Votes.empty(len(training.y), self.task.width, training.centre)
-            self.ensemble.collect(range(counted, len(self.ensemble)), training.table.rows, votes, self.mask)
-            self._counted = len(self.ensemble), votes
-        return votes
-
-    @property
-    def observed(self) -> Observed:
-        """The covered rows, which `judged`, `spreads` and `units` follow too."""
-        if not self.covered.any():
-            raise ValueError("No row has a jury. Raise n_estimators, or draw smaller bags.")
-        return Observed.of(self.task, self.training.y, self.training.design.weights).take(self._covered_rows)
-
-    @property
-    def estimates(self) -> Array:
-        """Of every row. A calibrated model's are cross-fitted, so that they stay out of sample."""
-        estimates = self.ensemble.estimates(self.votes, raw=True)
-        if self.ensemble.calibrator is not None:
-            estimates[self.covered] = self._calibrated
-        return estimates
-
     def estimates_for(self, metric: Any) -> Array:
         """What this metric scores, of every row."""
         return self.quantiles(found.levels) if (found := as_pinball(metric)) else self.estimates
-
-    @cached_property
-    def _calibrated(self) -> Array:
-        raw = self.ensemble.estimates(self.votes, raw=True)[self.covered]
-        return self.ensemble.calibrator.cross_fitted(self.observed, raw, self.units)
-
-    @property
-    def judged(self) -> Array:
-        return self.estimates[self._covered_rows]
-
-    @property
-    def _covered_rows(self) -> Any:
-        """As an index, which copies nothing if it is all of them."""
-        return slice(None) if self.votes.sizes.all() else self.covered
-
-    @property
-    def spreads(self) -> Array:
-        return self.ensemble.spreads(self.votes)[self.covered]
-
-    @property
-    def units(self) -> Array:
-        units, covered = self.training.bags.units, self.covered
-        return number_units(None if units is None else units[covered], int(covered.sum()))
 
     @cached_property
     def conformal(self) -> Any:
@@ -341,13 +255,6 @@ class OutOfBag(Result):
             )
         return self._summary
 
-    def samples(self) -> list[Array]:
-        return [self.training.bags.positions(member) for member in range(len(self.ensemble))]
-
-    def require_one_output(self, what: str) -> None:
-        if self.task.outputs > 1:
-            raise ValueError(f"{what} needs a model with one output. Fit a model for each.")
-
     def __reduce__(self) -> tuple[Any, ...]:
         return OutOfBag, (self.ensemble, None, None, self.summary)
 
@@ -370,18 +277,12 @@ class OutOfBag(Result):
         held_out, coverage = f"Held out: {self.held_out}", f"Coverage: {percent(self.coverage)}"
         if self._training is None:
             return [score, held_out, coverage, "For more, call oob_.attach(X, y) with the training rows."]
-        sizes, lines = self.votes.sizes[self.training.bags.present], [score, held_out]
-        lines.append(
-            f"{coverage} of {len(sizes):,} rows, "
+        sizes = self.votes.sizes[self.training.bags.present]
+        coverage += (
+            f" of {len(sizes):,} rows, "
             f"by juries of {sizes.mean():.0f} of {len(self.ensemble):,} {self.ensemble.noun} on average"
         )
-        if by_class := sorted(self.class_coverage.items(), key=lambda item: item[1]):
-            shown = ", ".join(f"{label} {percent(share)}" for label, share in by_class[:_CLASSES_SHOWN])
-            rest = len(by_class) - _CLASSES_SHOWN
-            lines.append(
-                f"Coverage by class: {shown}" + (f", and {rest} others no lower" if rest > 0 else "")
-            )
-        return lines
+        return [score, held_out, coverage, *_class_lines(self.class_coverage)]
 
     def _shown(self) -> dict[str, Any]:
         return {}
