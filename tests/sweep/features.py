@@ -89,7 +89,7 @@ def row_sets(case, whole, scale):
     X = case.model.encode(case.X)[np.arange(300) % len(whole)]
     forest = case.model._fitted.ensemble
     expected = forest.estimate(X), forest.leaves(X)
-    for most_sets in (3, 2560):
+    for most_sets in (3, 1800):
         with in_sets(most_sets):
             np.testing.assert_array_equal(forest.estimate(X), expected[0])
             np.testing.assert_array_equal(forest.leaves(X), expected[1])

@@ -21,7 +21,7 @@ def table(n, seed, gaps):
     return X, y
 
 
-@pytest.mark.parametrize("most_sets", [1, 2, 9, 70, 2560])
+@pytest.mark.parametrize("most_sets", [1, 2, 9, 70, 1800])
 @pytest.mark.parametrize("kind", [RandomForestRegressor, ExtraTreesRegressor])
 @pytest.mark.parametrize(("gaps", "categories"), [(0, None), (0.2, None), (0.1, [3, 4, 5, 6])])
 def test_sets_take_each_row_to_the_leaf_of_the_naive_walk(most_sets, kind, gaps, categories):
@@ -36,7 +36,7 @@ def test_sets_take_each_row_to_the_leaf_of_the_naive_walk(most_sets, kind, gaps,
             assert tree.tree_.children_left[node] >= 0 or np.all(own[rows] == node)
 
 
-@pytest.mark.parametrize("most_sets", [40, 2560])
+@pytest.mark.parametrize("most_sets", [40, 1800])
 @pytest.mark.parametrize("n_classes", [0, 2, 3, 12])
 def test_sets_change_no_bit_of_an_answer(most_sets, n_classes):
     X, y = table(4000, 2, 0.1)

@@ -10,12 +10,13 @@ import numpy as np
 from oobforest.compiled.buffers import Array
 from oobforest.data.errors import InfiniteCell
 from oobforest.data.schema import Schema
-from oobforest.data.tables import RankedTable
+from oobforest.data.tables import RankedTable, count_rows
 from oobforest.ensemble.base import Ensemble
 from oobforest.ensemble.training import TrainingSet
 from oobforest.runtime.threads import count_threads, in_order, slices
 from oobforest.trees.importance import debiased_credit, debiased_shares, root_impurity
 from oobforest.trees.leaf_index import LeafIndex, index_leaves
+from oobforest.trees.merging import merged
 from oobforest.trees.nodes import ROUTE_BITS, Trees
 from oobforest.trees.packing import pack_trees, unpack_trees
 from oobforest.trees.structure import TreeStructure
@@ -44,10 +45,25 @@ class Forest(Ensemble):
         return RankedTable(self.schema, self.read(X), absent, count_threads(self.n_jobs))
 
     def collect(self, members: range, rows: Any, votes: Votes, mask: OOBMask = ALL_ROWS) -> None:
+        self._collect(self.trees, members, rows, votes, mask)
+
+    def _collect(self, trees: Trees, members: range, rows: Any, votes: Votes, mask: OOBMask) -> None:
         try:
-            collect_votes(self.trees, members, rows, votes, self.n_jobs, mask)
+            collect_votes(trees, members, rows, votes, self.n_jobs, mask)
         except InfiniteCell:
             raise self.schema.infinity_error(rows) from None
+
+    def estimate(self, rows: Any) -> Array:
+        if self._merged is self.trees:
+            return super().estimate(rows)
+        votes = Votes.empty(count_rows(rows), self.task.width)
+        self._collect(self._merged, range(len(self._merged)), rows, votes, ALL_ROWS)
+        votes.sizes.fill(len(self))
+        return self.estimates(votes)
+
+    @cached_property
+    def _merged(self) -> Trees:
+        return merged(self.trees)
 
     def leaves(self, rows: Any) -> Array:
         """Trees by rows."""

@@ -16,7 +16,7 @@ from oobforest.trees.nodes import Nodes, Trees
 from oobforest.trees.traversal.row_sets.conditions import Conditions, list_conditions
 from oobforest.trees.traversal.votes import add_leaf
 
-MOST_SETS = 2560  # a tree with no more leaves is taken whole
+MOST_SETS = 1800  # a tree with no more leaves is taken whole
 SOURCE_BITS = 12
 MOST_CONDITIONS = 2 ** (31 - SOURCE_BITS)  # a plan with more cannot be used
 _TURN = 16  # splits between one and the next that reads what it wrote
