@@ -48,7 +48,7 @@ FORMS = {
 def assert_holds(column, cells):
     read = read_column(column, "A column")
     assert read.levels == [cell for cell in dict.fromkeys(cells) if cell is not None]
-    assert [[*read.levels, None][code] for code in read.values] == cells
+    assert np.array([*read.levels, None], object)[read.values].tolist() == cells
 
 
 @pytest.mark.parametrize("form", FORMS)
@@ -71,6 +71,12 @@ def test_long_columns_of_many_levels(form):
     _, read = split_table(FORMS[form](columns), ())
     for column, cells in enumerate(columns.values()):
         assert_holds(read[column], cells)
+
+
+def test_names_that_polars_could_take_for_patterns():
+    frame = pl.DataFrame({"a": ["x", "y"], "b": ["v", "u"], "c": ["s", "s"], "d": ["q", None]})
+    frame.columns = ["", "column_0", "^.*$", "*"]
+    np.testing.assert_array_equal(Schema.learn(frame)[1], [[0, 1, 0, 0], [1, 0, 0, np.nan]])
 
 
 def test_a_wide_frame_is_read_as_its_columns_are():

@@ -1,4 +1,4 @@
-"""Setting a table's plain numbers, which need no reading, apart from its other columns."""
+"""Taking a table apart: its plain numbers, which need no reading; its text, all at once; and the rest."""
 
 import itertools
 from collections.abc import Callable, Collection
@@ -13,7 +13,7 @@ from oobforest.data.frames import Pinned, is_pandas, is_polars
 from oobforest.data.spelling import CATEGORY, DATE
 from oobforest.runtime.threads import slices
 
-_PLAIN_IN_NUMPY = {type(np.dtype(code)) for code in "?" + np.typecodes["AllInteger"] + np.typecodes["Float"]}
+_NUMPY_NUMBERS = {type(np.dtype(code)) for code in "?" + np.typecodes["AllInteger"] + np.typecodes["Float"]}
 _CELLS_AT_ONCE = 2**18  # of text, which bounds the working memory
 
 # Fetching a pandas column costs as much as copying so many rows once more, which a block does.
@@ -82,32 +82,33 @@ def _all_but(columns: list[int], n_columns: int) -> list[int]:
 def _split_pandas(table: Any, special: Collection[int]) -> tuple[Array, dict[int, Any]]:
     dtypes, n_rows = table.dtypes.tolist(), len(table)
     kinds = list(map(type, dtypes))
-    odd = _other_columns(kinds, _PLAIN_IN_NUMPY, special)
-    if not odd:
+    others = _other_columns(kinds, _NUMPY_NUMBERS, special)
+    if not others:
         return table.to_numpy(np.float32 if set(kinds) == {np.dtypes.Float32DType} else np.float64), {}
-    matrix, plain = _room(table), _all_but(odd, len(dtypes))
+    matrix, plain = _room(table), _all_but(others, len(dtypes))
     in_blocks = n_rows < _ROWS_FOR_A_BLOCK and len(plain) > 2 * _COLUMNS_FOR_A_BLOCK
+    fetched = [] if in_blocks else [own for _, own in table.items()]
+    labels = np.asarray(table.columns, object)
+
+    def series(column: int) -> Any:
+        return table[labels[column]] if in_blocks else fetched[column]
+
     if in_blocks:
-        # A block of one type is not copied.
-        is_uniform = len({kinds[column] for column in plain}) == 1
+        is_uniform = len({kinds[column] for column in plain}) == 1  # and so need not be copied twice
         matrix.T[plain] = table.take(plain, axis=1).to_numpy(None if is_uniform else np.float64).T
-        labels = np.asarray(table.columns, object)
-        series = lambda column: table[labels[column]]  # noqa: E731
     else:
-        series = [own for _, own in table.items()].__getitem__
         for column in plain:
             matrix[:, column] = series(column).values
-    read = _number_arrow(
-        {c: series(c).array.__arrow_array__() for c in odd if is_arrow_backed(dtypes[c])}, n_rows
-    )
-    for part in _parts([column for column in odd if _holds_objects(dtypes[column])], n_rows):
+    arrays = {c: series(c).array.__arrow_array__() for c in others if is_arrow_backed(dtypes[c])}
+    read = _number_arrow(arrays, n_rows)
+    for part in _parts([column for column in others if _holds_objects(dtypes[column])], n_rows):
         if in_blocks and len(part) > _COLUMNS_FOR_A_BLOCK:
             objects = table.take(part, axis=1).to_numpy(object).T
         else:
             objects = np.array([series(column).values for column in part], object)
         numbered = zip(part, number_objects(objects), strict=True)
         read |= {column: Column(CATEGORY, *own) for column, own in numbered if own}
-    return matrix, {column: read.get(column) or series(column) for column in odd}
+    return matrix, {column: read.get(column) or series(column) for column in others}
 
 
 def _holds_objects(dtype: Any) -> bool:
@@ -120,16 +121,15 @@ def _split_polars(table: Any, special: Collection[int]) -> tuple[Array, dict[int
     # With UInt64, the common type of the columns could be one that NumPy lacks.
     known = {pl.Float64, pl.Float32, pl.Int64, pl.Int32, pl.Int16, pl.Int8, pl.UInt32, pl.UInt16, pl.UInt8}
     kinds = list(map(type, table.dtypes))
-    odd = _other_columns(kinds, known, special)
-    if not odd:
+    others = _other_columns(kinds, known, special)
+    if not others:
         return table.to_numpy(), {}
     matrix, columns = _room(table), table.get_columns()
-    for column in _all_but(odd, len(kinds)):
+    for column in _all_but(others, len(kinds)):
         matrix[:, column] = columns[column].to_numpy()
-    texts = {column: columns[column] for column in odd if kinds[column] is pl.String}
-    return matrix, {column: columns[column] for column in odd} | _number_texts(
-        texts, len(table), pl.DataFrame
-    )
+    names = {column: columns[column].name for column in others if kinds[column] is pl.String}
+    read = _number_texts(names, len(table), table.__getitem__)
+    return matrix, {column: read.get(column) or columns[column] for column in others}
 
 
 def _split_pinned(table: Pinned, special: Collection[int]) -> tuple[Array, dict[int, Any]]:

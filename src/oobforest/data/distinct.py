@@ -18,6 +18,7 @@ _SEPARATOR = 0xFF  # occurs in no UTF-8
 _KEY, _ADDRESS, _SIZE, _WORDS = range(4)  # what is kept of each distinct text
 _OBJECT_BITS = 12  # so many slots stay in the processor's cache
 _FEW_OBJECTS = 500  # Python merges so many in the time that pandas takes to start
+_GIVEN_UP = -1  # as the last code of a column with many more than that
 _TEXT_OR_GAP = {str, type(None)}
 
 Numbered = tuple[Array, list[Any]]  # each row's position in a list of cells, or -1 for a gap; and that list
@@ -52,7 +53,7 @@ def number_objects(columns: Array) -> list[Numbered | None]:
 
 
 def _merge_equal(codes: Array, objects: list[Any]) -> Numbered | None:
-    if len(objects) > _FEW_OBJECTS + len(codes) / 2 or not _TEXT_OR_GAP.issuperset(map(type, objects)):
+    if codes[-1] == _GIVEN_UP or not _TEXT_OR_GAP.issuperset(map(type, objects)):
         return None
     distinct = dict.fromkeys(objects)
     distinct.pop(None, None)
@@ -77,10 +78,13 @@ def _number_objects(pointers: Longs, slots: Ints, codes: Longs, ends: Longs, fir
     """A slot holds the number, from 1, of the last object that fell in it."""
     count, n_rows = 0, len(pointers) // len(ends)
     for column in range(len(ends)):
-        earlier = count
-        for cell in range(column * n_rows, (column + 1) * n_rows):
+        earlier, start = count, column * n_rows
+        for cell in range(start, start + n_rows):
             slot = _slot(pointers[cell], _OBJECT_BITS)
             if slots[slot] <= earlier or pointers[firsts[slots[slot] - 1]] != pointers[cell]:
+                if count - earlier > _FEW_OBJECTS + (cell - start) // 2:
+                    codes[start + n_rows - 1] = _GIVEN_UP
+                    break
                 firsts[count] = cell
                 count += 1
                 slots[slot] = count
