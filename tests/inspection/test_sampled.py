@@ -1,5 +1,4 @@
 import numpy as np
-import pandas as pd
 import pytest
 
 import oobforest
@@ -42,6 +41,6 @@ def test_a_rare_class_or_uneven_weights_keep_more_rows():
 @pytest.mark.parametrize("kind", ["AutoForestClassifier", "RandomSurvivalForest"])
 def test_the_report_says_that_it_took_a_sample(kind):
     X, y = table(1500)
-    y = y > 0 if kind == "AutoForestClassifier" else pd.DataFrame({"event": X[:, 2] < 1, "time": np.exp(y)})
+    y = y > 0 if kind == "AutoForestClassifier" else {"event": X[:, 2] < 1, "time": np.exp(y)}
     model = getattr(oobforest, kind)(random_state=0).fit(X, y)
     assert "a sample of 1,000 rows" in oobforest.report(model, X, y).html

@@ -39,7 +39,8 @@ class AuditContext:
     def __init__(self, model: Any, X: Any, y: Any, groups: Any, time: Any, metric: Any) -> None:
         parts = take_apart(model)
         self.steps, self.model = parts.steps, require_ensemble(parts.model, "audit")
-        self.model = with_fitted(self.model, copy.deepcopy(fitted_of(self.model)))
+        if not self.model.oob_.has_rows:  # they are attached below, which must not change the user's model
+            self.model = with_fitted(self.model, copy.deepcopy(fitted_of(self.model)))
         self.oob = self.model.oob_
         self.oob.require_one_output("An audit")
         self.task = self.oob.ensemble.task
