@@ -41,3 +41,15 @@ def test_reordering_rows_for_large_trees_changes_no_answer():
     new = table(5000, 3, 0, False)[0]
     for answer in (model.predict, model.predict_interval):
         assert np.array_equal(answer(new), np.concatenate([answer(part) for part in np.split(new, 2)]))
+
+
+@pytest.mark.parametrize("n_jobs", [1, 2])
+def test_a_table_that_lies_column_by_column_gets_the_same_answers(n_jobs):
+    X, y, chosen = table(20_001, 4, 0.1, True)
+    model = RandomForestRegressor(3, categorical_features=chosen, n_jobs=n_jobs, random_state=0)
+    forest = model.fit(X[:500], y[:500]).oob_.ensemble
+    rows = forest.read(X)
+    assert np.array_equal(forest.leaves(np.asfortranarray(rows)), forest.leaves(np.ascontiguousarray(rows)))
+    rows[-1, 1] = -np.inf
+    with pytest.raises(ValueError, match=r"(?i)infinit"):
+        forest.leaves(np.asfortranarray(rows))

@@ -18,7 +18,8 @@ from oobforest.runtime.threads import in_order, slices, with_scratch
 from oobforest.trees.nodes import ROUTE_BITS, Trees
 from oobforest.trees.traversal.tiles import Tile, apply_order, child, row_length, tile_key
 from oobforest.trees.traversal.votes import add_leaf
-from oobforest.trees.traversal.walk import BLOCK, OOBMask, Walkers, descend, queue_rows
+from oobforest.trees.traversal.walk import OOBMask, queue_rows
+from oobforest.trees.traversal.walkers import BLOCK, Walkers, descend
 
 Result = TypeVar("Result")
 _CELLS_PER_TILE, _MOST_CELLS = 2**17, 2**21

@@ -17,41 +17,40 @@ from oobforest.runtime.threads import count_threads, share_out, slices
 from oobforest.trees.nodes import Trees
 from oobforest.trees.traversal.row_sets.choosing import choose_plan
 from oobforest.trees.traversal.row_sets.dividing import divide_rows
-from oobforest.trees.traversal.row_sets.plan import Plan
 from oobforest.trees.traversal.tiles import Tile, row_length
 from oobforest.trees.traversal.votes import Votes, add_votes
-from oobforest.trees.traversal.walk import ALL_ROWS, OOBMask, Walkers, note_leaves
+from oobforest.trees.traversal.walk import ALL_ROWS, OOBMask, note_leaves
+from oobforest.trees.traversal.walkers import Walkers
 from oobforest.trees.traversal.workspace import keep_workspaces, take_workspaces
 
 Rows: TypeAlias = Any  # a matrix of numbers and level positions, a CSR matrix, or the training table's ranks
 
-_WALKS_PER_THREAD = 2**14  # fewer are done sooner than a thread starts
+_WALKS_PER_THREAD = 2**14  # fewer are done sooner than a thread wakes
 _WALKS_PER_TILE = 2**23  # keeps Ctrl-C prompt
-_EXITS_PER_TILE = 2**20
+_EXITS_PER_TILE = 2**20  # trees by rows, of two bytes each
+_FEW_ROWS = 16
 _LARGE_TREE = 2**15  # nodes; it outgrows the processor's own cache
 
 
 def _tile_rows(trees: Trees) -> int:
     """Small trees want a tile that stays in cache. Large ones want many rows for each time they are read."""
     cells = max(2**16, min(32 * len(trees.nodes) // len(trees), 2**20))
-    return max(16, min(cells // row_length(trees.layout), _WALKS_PER_TILE // len(trees)))
+    return max(_FEW_ROWS, min(cells // row_length(trees.layout), _WALKS_PER_TILE // len(trees)))
 
 
-def _share_rows(trees: Trees, rows: Rows, n_jobs: int | None, in_sets: bool) -> tuple[int, int]:
-    """The number of threads, and of rows in a tile."""
-    n_rows = count_rows(rows)
-    if n_rows <= 16:
-        return 1, max(n_rows, 1)
+def _count_threads(trees: Trees, rows: Rows, n_jobs: int | None) -> int:
     reading = len(trees.layout.levels) // 8 if isinstance(rows, Ranks) else 0  # in walks
-    worthwhile = n_rows * (len(trees) + reading) // _WALKS_PER_THREAD
-    threads = min(count_threads(n_jobs), worthwhile) if worthwhile > 1 else 1
+    worthwhile = count_rows(rows) * (len(trees) + reading) // _WALKS_PER_THREAD
+    return min(count_threads(n_jobs), worthwhile) if worthwhile > 1 else 1
+
+
+def _even_tiles(trees: Trees, n_rows: int, threads: int, in_sets: bool) -> int:
+    """The rows in each tile, if every thread is to have as many tiles."""
     most = _tile_rows(trees)
     if in_sets:
         most = max(min(most, _EXITS_PER_TILE // len(trees)) // SET_ROWS, 1) * SET_ROWS
     capacity = -(-n_rows // (-(-n_rows // (most * threads)) * threads))
-    if in_sets and n_rows > SET_ROWS * threads:
-        capacity += -capacity % SET_ROWS
-    return threads, capacity
+    return capacity + -capacity % SET_ROWS if in_sets and capacity > SET_ROWS else capacity
 
 
 def _over_tiles(
@@ -59,10 +58,15 @@ def _over_tiles(
     rows: Rows,
     n_jobs: int | None,
     work: Callable[[Tile, Walkers], None],
-    order: Array | None,
-    plan: Plan | None,
+    whole_forest: bool,
+    sums_only: bool = False,
+    order: Array | None = None,
 ) -> None:
-    threads, capacity = _share_rows(trees, rows, n_jobs, plan is not None)
+    """`whole_forest` says that every tree takes every row, as sets need."""
+    n_rows = count_rows(rows)
+    threads = _count_threads(trees, rows, n_jobs) if n_rows > _FEW_ROWS else 1
+    plan = choose_plan(trees, -(-n_rows // threads), sums_only) if whole_forest else None
+    capacity = _even_tiles(trees, n_rows, threads, plan is not None) if n_rows > _FEW_ROWS else max(n_rows, 1)
     spaces = take_workspaces(trees, plan, capacity, threads)
 
     def run(stretch: range) -> None:
@@ -76,7 +80,7 @@ def _over_tiles(
         finally:
             spaces.append(space)
 
-    share_out(run, slices(count_rows(rows), capacity), threads)
+    share_out(run, slices(n_rows, capacity), threads)
     keep_workspaces(trees, spaces)
 
 
@@ -89,10 +93,8 @@ def collect_votes(
     def work(tile: Tile, walkers: Walkers) -> None:
         add_votes(trees, members.start, members.stop, mask, tile, walkers, own)
 
-    plan = None
-    if mask is ALL_ROWS and len(members) == len(trees):
-        plan = choose_plan(trees, count_rows(rows), not votes.hard and len(votes.squares) == 0)
-    _over_tiles(trees, rows, n_jobs, work, order, plan)
+    whole_forest = mask is ALL_ROWS and len(members) == len(trees)
+    _over_tiles(trees, rows, n_jobs, work, whole_forest, not votes.hard and len(votes.squares) == 0, order)
     if order is not None:
         votes.put(order, own)
 
@@ -108,10 +110,9 @@ def _like_with_like(trees: Trees, members: range, rows: Rows, n_jobs: int | None
 def leaves_reached(trees: Trees, rows: Rows, n_jobs: int | None, mask: OOBMask = ALL_ROWS) -> Array:
     """Trees by rows; -1 where the row is left out by the mask."""
     leaves = np.full((len(trees), count_rows(rows)), -1, np.int32)
-    plan = choose_plan(trees, count_rows(rows), False) if mask is ALL_ROWS else None
 
     def work(tile: Tile, walkers: Walkers) -> None:
         note_leaves(trees, mask, tile, walkers, leaves)
 
-    _over_tiles(trees, rows, n_jobs, work, None, plan)
+    _over_tiles(trees, rows, n_jobs, work, mask is ALL_ROWS)
     return leaves

@@ -21,6 +21,7 @@ Singles: TypeAlias = Annotated[Array, np.dtype(np.float32)]
 _NONE = np.empty(0, np.int32)
 _SPARE_BIT = 32
 _CELLS_PER_BLOCK = 2**11
+_ROWS_PER_BLOCK = 64
 
 
 @inline
@@ -59,6 +60,8 @@ class Tile(Struct):
         self.first_row, self.n_rows = stretch.start, len(stretch)
         wiped, self.wiped = self.wiped, False
         if isinstance(rows, np.ndarray):
+            if order is None and rows.dtype == np.float64 and np.isfortran(rows):
+                return _encode_columns(self, rows.T)
             span = slice(stretch.start, stretch.stop)
             cells = rows[span if order is None else order[span]]
             if cells.dtype == np.float32:
@@ -114,6 +117,21 @@ def _encode_doubles(tile: Tile, matrix: Floats) -> bool:
 @kernel
 def _encode_singles(tile: Tile, matrix: Singles) -> bool:
     return _encode(tile, matrix)
+
+
+@kernel
+def _encode_columns(tile: Tile, columns: Floats) -> bool:
+    """From a whole table that lies column after column, as a frame's does."""
+    levels, stride, missing, infinite = tile.layout.levels, tile.stride, False, False
+    for first in range(0, tile.n_rows, _ROWS_PER_BLOCK):
+        for column in range(len(levels)):
+            values = columns[column * (len(columns) // len(levels)) + tile.first_row :]
+            for row in range(first, min(first + _ROWS_PER_BLOCK, tile.n_rows)):
+                missing |= values[row] != values[row]
+                infinite |= abs(values[row]) == np.inf
+                tile.keys[row * stride + 1 + column] = tile_key(cell_key(values[row], levels[column] > 0))
+    _close(tile, tile.n_rows, missing)
+    return not infinite
 
 
 @kernel

@@ -8,7 +8,8 @@ from oobforest.compiled.kernels import inline, kernel
 from oobforest.compiled.structs import Struct
 from oobforest.trees.nodes import COUNT, COUNT_BITS, Trees
 from oobforest.trees.traversal.tiles import Tile
-from oobforest.trees.traversal.walk import Exits, OOBMask, Walkers, walk_batch
+from oobforest.trees.traversal.walk import OOBMask, walk_batch
+from oobforest.trees.traversal.walkers import Exits, Walkers
 
 
 class Votes(Struct):

@@ -1,54 +1,18 @@
-"""Walking rows to their leaves."""
+"""Walking a tile's rows to their leaves, batch by batch."""
 
 import numpy as np
 
-from oobforest.compiled.bits import pick
-from oobforest.compiled.buffers import Array, Bytes, Floats, Ints, Longs, from_word, prefetch, prefetch_far
+from oobforest.compiled.bitsets import first_bit, without_first
+from oobforest.compiled.buffers import Array, Bytes, Ints, prefetch, prefetch_far
 from oobforest.compiled.kernels import inline, kernel, step
-from oobforest.compiled.row_sets import Words
 from oobforest.compiled.structs import Struct
-from oobforest.trees.nodes import ROUTE_BITS, Nodes, Trees
-from oobforest.trees.traversal.tiles import Tile, apply_order, child, tile_key
-from oobforest.trees.traversal.top_levels import ABREAST, TopLevels, copy_top_levels, cross_top_levels
+from oobforest.trees.nodes import Trees
+from oobforest.trees.traversal.tiles import Tile, apply_order
+from oobforest.trees.traversal.top_levels import ABREAST, copy_top_levels, cross_top_levels
+from oobforest.trees.traversal.walkers import BATCH, Walkers, descend
 
-BLOCK = 128  # walks under way at once
-BATCH = 1024  # walks whose leaves are still in cache when the last has ended
-_STEPS = 4  # between looks at who has arrived
 _NODES_PER_LINE = 4
-_WORD_BITS = 1  # a node is two words
-_NO_SETS = np.empty(0, np.int32)
-
-
-class Exits(Struct):
-    """Where a tile's rows have got to in each tree, if they came part of the way as sets."""
-
-    numbers: Words = np.empty(0, np.uint16)  # trees by rows: the row's set
-    stride: int = 0
-    starts: Longs = np.empty(0, np.int64)  # as in a Plan
-    nodes: Ints = _NO_SETS
-    values: Floats = np.empty(0)
-
-
-class Walkers(Struct):
-    """A queue of walks, each by a row of a tile from some node."""
-
-    rows: Longs
-    nodes: Longs  # where each starts, and afterwards its leaf
-    tags: Longs  # its tree, or its set of columns
-    block: Longs  # of each walk under way: its node in words, first cell, tag and place in the queue
-    top: TopLevels  # if it has any depth, all walks start at its root
-    exits: Exits = Exits()
-    # The next tree and row to be queued.
-    tree: int = 0
-    row: int = 0
-    # For permutation: a walk reads its set's columns from the row's twin, this many cells further on.
-    set_of: Ints = _NO_SETS  # per cell of a row
-    twin: int = 0
-
-    @classmethod
-    def empty(cls, tile_rows: int, capacity: int = BATCH) -> "Walkers":
-        rows, nodes, tags, block = np.empty((4, capacity + 4 * BLOCK + ABREAST), np.int64)
-        return cls(rows=rows, nodes=nodes, tags=tags, block=block, top=TopLevels.empty(tile_rows))
+_ROWS_PER_WORD = 56  # of a mask: they fit in a word wherever in a byte they start
 
 
 class OOBMask(Struct):
@@ -63,49 +27,6 @@ class OOBMask(Struct):
 
 
 ALL_ROWS = OOBMask.of(np.empty((0, 0), np.uint8))
-
-
-@inline
-def _next(nodes: Nodes, keys: Longs, walkers: Walkers, i: int, routed: bool, swapped: bool) -> int:
-    here = walkers.block[i]
-    node = from_word(nodes, here)[0]
-    cell = walkers.block[BLOCK + i] + (node.test >> ROUTE_BITS)
-    if swapped:
-        cell += pick(walkers.set_of[node.test >> ROUTE_BITS] == walkers.block[2 * BLOCK + i], walkers.twin, 0)
-    there = here + (child(node.left + 1, tile_key(node.cut), node.test, keys[cell], routed) << _WORD_BITS)
-    prefetch(from_word(nodes, there), 0)
-    return there
-
-
-@inline
-def descend(trees: Trees, tile: Tile, walkers: Walkers, n_walks: int, routed: bool, swapped: bool) -> None:
-    """All walks of a block take a step before any takes the next, so that their cache misses overlap."""
-    nodes, keys, stride, at = trees.nodes, tile.keys, tile.stride, walkers.block
-    cells, tags, places = at[BLOCK:], at[2 * BLOCK :], at[3 * BLOCK :]
-    started = live = 0
-    while live or started < n_walks:
-        more = min((BLOCK - live) & -ABREAST, n_walks - started)
-        if not swapped and walkers.top.depth:
-            cross_top_levels(walkers.top, tile, walkers.rows[started:], more, walkers.nodes[started:])
-        for place in range(started, started + more):
-            at[live], cells[live] = walkers.nodes[place] << _WORD_BITS, walkers.rows[place] * stride
-            places[live] = place
-            if swapped:
-                tags[live] = walkers.tags[place]
-            live += 1
-        started += more
-
-        for _ in range(_STEPS):
-            for i in range(live):
-                at[i] = _next(nodes, keys, walkers, i, routed, swapped)
-        kept = 0
-        for i in range(live):
-            here, cell, place = at[i], cells[i], places[i]
-            walkers.nodes[place], at[kept], cells[kept], places[kept] = here >> _WORD_BITS, here, cell, place
-            if swapped:
-                tags[kept] = tags[i]
-            kept += from_word(nodes, here)[0].left != 0
-        live = kept
 
 
 @step
@@ -138,6 +59,14 @@ def walk_batch(trees: Trees, last: int, mask: OOBMask, tile: Tile, walkers: Walk
 
 
 @inline
+def _read_bits(bits: Bytes, first: int, stop: int) -> int:
+    word = 0
+    for byte in range((stop - 1) >> 3, (first >> 3) - 1, -1):
+        word = word << 8 | bits[byte]
+    return word >> (first & 7) & ((1 << (stop - first)) - 1)
+
+
+@inline
 def queue_rows(trees: Trees, mask: OOBMask, tile: Tile, walkers: Walkers, queued: int, most: int) -> int:
     """Add to the queue the next rows that the next tree may judge. Returns its length, at most `most`."""
     tree, first, rows, count = walkers.tree, walkers.row, walkers.rows, queued
@@ -147,12 +76,13 @@ def queue_rows(trees: Trees, mask: OOBMask, tile: Tile, walkers: Walkers, queued
             rows[queued + i] = first + i
         count += stop - first
     else:
-        bits, stop, shift = mask.bits[tree * mask.bytes_per_member :], first, tile.first_row
-        while stop < tile.n_rows and count < most - most // 4:
-            start, stop = stop, min(tile.n_rows, stop + most - count)
-            for row in range(start, stop):
-                rows[count] = row
-                count += (bits[(shift + row) >> 3] >> ((shift + row) & 7)) & 1
+        bits, stop = mask.bits[tree * mask.bytes_per_member :], first
+        while stop < tile.n_rows and count + _ROWS_PER_WORD <= most:
+            start, stop = stop, min(tile.n_rows, stop + _ROWS_PER_WORD)
+            word = _read_bits(bits, tile.first_row + start, tile.first_row + stop)
+            while word:
+                rows[count], word = start + first_bit(word), without_first(word)
+                count += 1
     root = trees.roots[tree]
     for i in range(queued, count):
         walkers.nodes[i], walkers.tags[i] = root, tree

@@ -6,7 +6,7 @@ from oobforest.trees.nodes import Trees
 from oobforest.trees.traversal.row_sets.dividing import Division
 from oobforest.trees.traversal.row_sets.plan import Plan
 from oobforest.trees.traversal.tiles import Tile
-from oobforest.trees.traversal.walk import Exits, Walkers
+from oobforest.trees.traversal.walkers import Exits, Walkers
 
 _MOST_KEPT = 2**23  # bytes
 

@@ -15,8 +15,9 @@ from oobforest.trees.traversal.row_sets.plan import MOST_CONDITIONS, MOST_SETS, 
 
 _FEWEST_ROWS, _FEWEST_TREES = 32, 8
 _MOST_COLUMNS = 2**12  # a tile must hold a whole block of rows
-# Making a plan, and what a plan is expected to save.
-_PER_PLAN, _PER_NODE, _PER_PLANNED_SET, _USUAL_SAVING = 10**6, 6, 100, 30
+# Making a plan, and what it is expected to save on a walk through a tree taken whole, or in part.
+_PER_PLAN, _PER_NODE, _PER_PLANNED_SET = 10**6, 6, 130
+_WHOLE_SAVING, _PART_SAVING = 50, 25
 # For each block of rows. Past so many sets, a tree's no longer fit the first-level cache.
 _PER_SET, _PER_CONDITION, _PER_GROUP, _PER_TREE = 6.5, 2, 200, 200
 _CACHED_SETS, _MORE_PER_SET = 1000, 2.5
@@ -57,12 +58,12 @@ _records: WeakKeyDictionary[Trees, _Record] = WeakKeyDictionary()
 
 def _walks_to_repay(trees: Trees) -> float:
     leaves = len(trees.nodes) / len(trees) / 2
-    sets = len(trees) * (leaves if leaves <= MOST_SETS else 2 * SET_ROWS)
-    return (_PER_PLAN + _PER_NODE * len(trees.nodes) + _PER_PLANNED_SET * sets) / _USUAL_SAVING
+    sets, saving = (leaves, _WHOLE_SAVING) if leaves <= MOST_SETS else (2 * SET_ROWS, _PART_SAVING)
+    return (_PER_PLAN + _PER_NODE * len(trees.nodes) + _PER_PLANNED_SET * sets * len(trees)) / saving
 
 
 def choose_plan(trees: Trees, n_rows: int, sums_only: bool) -> Plan | None:
-    """The forest's plan, if it should be used for this many rows."""
+    """The forest's plan, if it should be used when each thread has this many rows. One thread makes it."""
     if n_rows < _FEWEST_ROWS or len(trees) < _FEWEST_TREES or len(trees.layout.levels) > _MOST_COLUMNS:
         return None
     record = _records.get(trees) or _records.setdefault(trees, _Record(_walks_to_repay(trees)))
