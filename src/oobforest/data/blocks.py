@@ -128,7 +128,7 @@ def _split_polars(table: Any, special: Collection[int]) -> tuple[Array, dict[int
     for column in _all_but(others, len(kinds)):
         matrix[:, column] = columns[column].to_numpy()
     names = {column: columns[column].name for column in others if kinds[column] is pl.String}
-    read = _number_texts(names, len(table), table.__getitem__)
+    read = _number_texts(names, len(table), lambda some: table[:, some])
     return matrix, {column: read.get(column) or columns[column] for column in others}
 
 
