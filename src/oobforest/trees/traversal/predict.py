@@ -16,7 +16,6 @@ from oobforest.data.tables import count_rows
 from oobforest.runtime.threads import count_threads, share_out, slices
 from oobforest.trees.nodes import Trees
 from oobforest.trees.traversal.row_sets.choosing import choose_plan
-from oobforest.trees.traversal.row_sets.dividing import divide_rows
 from oobforest.trees.traversal.tiles import Tile, row_length
 from oobforest.trees.traversal.votes import Votes, add_votes
 from oobforest.trees.traversal.walk import ALL_ROWS, OOBMask, note_leaves
@@ -59,13 +58,13 @@ def _over_tiles(
     n_jobs: int | None,
     work: Callable[[Tile, Walkers], None],
     whole_forest: bool,
-    sums_only: bool = False,
+    sums: Array | None = None,
     order: Array | None = None,
 ) -> None:
     """`whole_forest` says that every tree takes every row, as sets need."""
     n_rows = count_rows(rows)
     threads = _count_threads(trees, rows, n_jobs) if n_rows > _FEW_ROWS else 1
-    plan = choose_plan(trees, -(-n_rows // threads), sums_only) if whole_forest else None
+    plan = choose_plan(trees, -(-n_rows // threads), sums is not None) if whole_forest else None
     capacity = _even_tiles(trees, n_rows, threads, plan is not None) if n_rows > _FEW_ROWS else max(n_rows, 1)
     spaces = take_workspaces(trees, plan, capacity, threads)
 
@@ -74,9 +73,7 @@ def _over_tiles(
         try:
             if not space.tile.fill(rows, stretch, order):
                 raise InfiniteCell
-            if space.division:
-                divide_rows(trees, space.tile, space.division)
-            work(space.tile, space.walkers)
+            space.run(trees, work, sums)
         finally:
             spaces.append(space)
 
@@ -94,7 +91,8 @@ def collect_votes(
         add_votes(trees, members.start, members.stop, mask, tile, walkers, own)
 
     whole_forest = mask is ALL_ROWS and len(members) == len(trees)
-    _over_tiles(trees, rows, n_jobs, work, whole_forest, not votes.hard and len(votes.squares) == 0, order)
+    sums = None if votes.hard or len(votes.squares) else own.sums
+    _over_tiles(trees, rows, n_jobs, work, whole_forest, sums, order)
     if order is not None:
         votes.put(order, own)
 

@@ -9,7 +9,7 @@ from oobforest.compiled.structs import Struct
 from oobforest.trees.nodes import COUNT, COUNT_BITS, Trees
 from oobforest.trees.traversal.tiles import Tile
 from oobforest.trees.traversal.walk import OOBMask, walk_batch
-from oobforest.trees.traversal.walkers import Exits, Walkers
+from oobforest.trees.traversal.walkers import Walkers
 
 
 class Votes(Struct):
@@ -116,27 +116,15 @@ def _add_hard(trees: Trees, walkers: Walkers, n_walks: int, sums: Floats) -> Non
             sums[row * trees.width + _favourite(trees, walkers.tags[i], leaf_value)] += 1
 
 
-@inline
-def _add_exits(exits: Exits, tree: int, width: int, n_rows: int, sums: Floats) -> None:
-    numbers, n_sets = exits.numbers[tree * exits.stride :], len(exits.nodes)
-    for channel in range(width):
-        values, own = exits.values[channel * n_sets + exits.starts[tree] :], sums[channel:]
-        for row in range(n_rows):
-            own[row * width] += values[numbers[row]]
-
-
 @kernel
 def add_votes(
     trees: Trees, first: int, last: int, mask: OOBMask, tile: Tile, walkers: Walkers, votes: Votes
 ) -> None:
     """Add the votes of trees `first` to `last` on a tile."""
     sums, sizes = votes.sums[tile.first_row * trees.width :], votes.sizes[tile.first_row :]
-    exits, walkers.tree = walkers.exits, first
-    by_table = len(exits.values) > 0 and len(votes.squares) == 0 and not votes.hard
+    walkers.tree = first
     while walkers.tree < last:
-        if by_table and walkers.row == 0:
-            _add_exits(exits, walkers.tree, trees.width, tile.n_rows, sums)
-        n_walks = walk_batch(trees, last, mask, tile, walkers, not by_table)
+        n_walks = walk_batch(trees, last, mask, tile, walkers)
         if votes.hard:
             _add_hard(trees, walkers, n_walks, sums)
         elif len(votes.squares):

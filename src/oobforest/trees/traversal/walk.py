@@ -3,7 +3,8 @@
 import numpy as np
 
 from oobforest.compiled.bitsets import first_bit, without_first
-from oobforest.compiled.buffers import Array, Bytes, Ints, prefetch, prefetch_far
+from oobforest.compiled.buffers import Array, Bytes, Ints, prefetch_far
+from oobforest.compiled.callbacks import invoke
 from oobforest.compiled.kernels import inline, kernel, step
 from oobforest.compiled.structs import Struct
 from oobforest.trees.nodes import Trees
@@ -30,14 +31,12 @@ ALL_ROWS = OOBMask.of(np.empty((0, 0), np.uint8))
 
 
 @step
-def walk_batch(trees: Trees, last: int, mask: OOBMask, tile: Tile, walkers: Walkers, every: bool) -> int:
-    """Walk the next rows of the next tree or, if they are few, of several before `last`. Returns how many.
-
-    Unless `every` row is wanted, those that came to a leaf in sets are left out.
-    """
+def walk_batch(trees: Trees, last: int, mask: OOBMask, tile: Tile, walkers: Walkers) -> int:
+    """Walk the next rows of the next tree or, if they are few, of several before `last`. Returns how many."""
     tree = walkers.tree
-    if walkers.exits.stride:
-        n_left, n_walks = _queue_exits(trees, tile, walkers, every)
+    if walkers.division:
+        invoke(walkers.queue_exits, trees, tile, walkers, walkers.division)
+        n_left, n_walks = walkers.n_unfinished, walkers.n_queued
     else:
         if walkers.row == 0:
             copy_top_levels(walkers.top, trees, tree, tile.n_rows // (3 if len(mask.bits) else 1))
@@ -86,36 +85,12 @@ def queue_rows(trees: Trees, mask: OOBMask, tile: Tile, walkers: Walkers, queued
     root = trees.roots[tree]
     for i in range(queued, count):
         walkers.nodes[i], walkers.tags[i] = root, tree
-    _move_on(trees, tile, walkers, stop, True)
+    move_on(trees, tile, walkers, stop, True)
     return count
 
 
 @inline
-def _queue_exits(trees: Trees, tile: Tile, walkers: Walkers, every: bool) -> tuple[int, int]:
-    """Queue the next rows whose exit from the next tree is a split, and then, if `every`, the others.
-
-    Returns the number of the first kind, and of both.
-    """
-    tree, first, exits, rows = walkers.tree, walkers.row, walkers.exits, walkers.rows
-    numbers, nodes = exits.numbers[tree * exits.stride :], exits.nodes[exits.starts[tree] :]
-    root, stop, count = trees.roots[tree], min(tile.n_rows, first + BATCH), 0
-    is_whole = trees.roots[tree + 1] - root < 2 * (exits.starts[tree + 1] - exits.starts[tree])
-    for row in range(first, first if is_whole else stop):
-        rows[count] = row
-        count += nodes[numbers[row]] & 1
-    n_left = count
-    for row in range(first, stop if every else first):
-        rows[count] = row
-        count += ~nodes[numbers[row]] & 1
-    for i in range(count):
-        walkers.nodes[i], walkers.tags[i] = root + (nodes[numbers[rows[i]]] >> 1), tree
-        prefetch(trees.nodes, walkers.nodes[i])
-    _move_on(trees, tile, walkers, stop, count > 0)
-    return n_left, count
-
-
-@inline
-def _move_on(trees: Trees, tile: Tile, walkers: Walkers, stop: int, read_ahead: bool) -> None:
+def move_on(trees: Trees, tile: Tile, walkers: Walkers, stop: int, read_ahead: bool) -> None:
     """Pass the rows up to `stop`. If they will read most of the next tree, fetch their share of it."""
     tree, first, n_rows = walkers.tree, walkers.row, tile.n_rows
     root = trees.roots[tree + 1]
@@ -132,6 +107,6 @@ def note_leaves(trees: Trees, mask: OOBMask, tile: Tile, walkers: Walkers, out: 
     walkers.tree, n_trees = 0, len(trees.roots) - 1
     n_rows = len(out) // n_trees
     while walkers.tree < n_trees:
-        for i in range(walk_batch(trees, n_trees, mask, tile, walkers, True)):
+        for i in range(walk_batch(trees, n_trees, mask, tile, walkers)):
             member = walkers.tags[i]
             out[member * n_rows + tile.first_row + walkers.rows[i]] = walkers.nodes[i] - trees.roots[member]

@@ -3,9 +3,8 @@
 import numpy as np
 
 from oobforest.compiled.bits import pick
-from oobforest.compiled.buffers import Floats, Ints, Longs, from_word, prefetch
+from oobforest.compiled.buffers import Ints, Longs, from_word, prefetch
 from oobforest.compiled.kernels import inline
-from oobforest.compiled.row_sets import Words
 from oobforest.compiled.structs import Struct
 from oobforest.trees.nodes import ROUTE_BITS, Nodes, Trees
 from oobforest.trees.traversal.tiles import Tile, child, tile_key
@@ -15,17 +14,6 @@ BLOCK = 128  # walks under way at once
 BATCH = 1024  # walks whose leaves are still in cache when the last has ended
 _STEPS = 4  # between looks at who has arrived
 _WORD_BITS = 1  # a node is two words
-_NO_INTS = np.empty(0, np.int32)
-
-
-class Exits(Struct):
-    """Where a tile's rows have got to in each tree, if they came part of the way as sets."""
-
-    numbers: Words = np.empty(0, np.uint16)  # trees by rows: the row's set
-    stride: int = 0
-    starts: Longs = np.empty(0, np.int64)  # this and the rest are the plan's
-    nodes: Ints = _NO_INTS
-    values: Floats = np.empty(0)
 
 
 class Walkers(Struct):
@@ -36,12 +24,17 @@ class Walkers(Struct):
     tags: Longs  # its tree, or its set of columns
     block: Longs  # of each walk under way: its node in words, first cell, tag and place in the queue
     top: TopLevels  # if it has any depth, all walks start at its root
-    exits: Exits = Exits()
     # The next tree and row to be queued.
     tree: int = 0
     row: int = 0
+    # If rows come part of the way as sets: the addresses of the callback that queues them and of their sets,
+    # and the counts that it leaves. The walks that are not yet at a leaf come first.
+    queue_exits: int = 0
+    division: int = 0
+    n_queued: int = 0
+    n_unfinished: int = 0
     # For permutation: a walk reads its set's columns from the row's twin, this many cells further on.
-    set_of: Ints = _NO_INTS  # per cell of a row
+    set_of: Ints = np.empty(0, np.int32)  # per cell of a row
     twin: int = 0
 
     @classmethod

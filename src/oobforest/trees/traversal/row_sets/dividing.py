@@ -1,5 +1,8 @@
 """Dividing a block of rows among the sets of each tree, and noting the set in which each row ends."""
 
+import numpy as np
+
+from oobforest.compiled.buffers import Floats
 from oobforest.compiled.kernels import inline, kernel
 from oobforest.compiled.row_sets import (
     SET_ROWS,
@@ -17,6 +20,7 @@ from oobforest.trees.traversal.row_sets.conditions import Conditions
 from oobforest.trees.traversal.row_sets.plan import MOST_SETS, SOURCE_BITS, Plan, Sets
 from oobforest.trees.traversal.tiles import Tile
 
+NO_SUMS = np.empty(0)
 _BITS = 16  # of a set's number
 
 
@@ -27,6 +31,8 @@ class Division(Struct):
     sets: Words  # of the tree at hand
     numbers: Words  # trees by rows of a tile: the set in which the row ends
     stride: int
+    values: Floats  # the plan's
+    sums: Floats = NO_SUMS  # of all rows, while those values may be added to them
 
     @classmethod
     def empty(cls, plan: Plan, trees: Trees, capacity: int) -> "Division":
@@ -38,6 +44,7 @@ class Division(Struct):
             sets=empty_sets(MOST_SETS + 8),
             numbers=empty_sets(len(trees) * stride // _BITS),
             stride=stride,
+            values=plan.values,
         )
 
 
