@@ -93,6 +93,10 @@ def row_sets(case, whole, scale):
         with in_sets(most_sets):
             np.testing.assert_array_equal(forest.estimate(X), expected[0])
             np.testing.assert_array_equal(forest.leaves(X), expected[1])
+            if has_juries(case.model):
+                oob = case.model.oob_
+                votes = forest.poll(oob.training.table.rows, oob.mask, oob.training.centre)
+                np.testing.assert_array_equal(votes.sums, oob.votes.sums)
 
 
 # One case in so many tries each. The numbers are primes, so that they fall on every kind of case.

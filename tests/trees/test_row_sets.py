@@ -8,6 +8,7 @@ from scipy import sparse
 
 from oobforest import ExtraTreesRegressor, RandomForestClassifier, RandomForestRegressor
 from oobforest.trees.traversal.row_sets.choosing import choose_plan
+from oobforest.trees.traversal.walk import OOBMask
 from tests import naive
 from tests.trees.in_sets import in_sets
 
@@ -44,7 +45,8 @@ def test_sets_change_no_bit_of_an_answer(most_sets, n_classes):
     model = kind(7, min_samples_leaf=1 + n_classes % 2, categorical_features=[4, 5], random_state=0)
     model.fit(X, y.astype(int) % n_classes if n_classes else y)
     forest, new = model.oob_.ensemble, table(5000, 3, 0.1)[0]
-    ways = [{}, {"centre": 0.5}, {"hard": n_classes > 0}]
+    mask = OOBMask.of(np.random.default_rng(0).integers(256, size=(7, 625), dtype=np.uint8))
+    ways = [{}, {"centre": 0.5}, {"hard": n_classes > 0}, {"mask": mask}, {"mask": mask, "centre": 0.5}]
     walked = [forest.poll(new, **way) for way in ways]
     for n_jobs in (1, 2):
         forest = model.set_params(n_jobs=n_jobs).oob_.ensemble
@@ -68,10 +70,10 @@ def test_float32_rows_get_the_answers_of_their_float64_copies():
 def test_a_plan_waits_for_rows_enough_and_ends_with_its_forest():
     model = RandomForestRegressor(50, max_depth=6, random_state=0).fit(*table(500, 4, 0))
     trees = model.oob_.ensemble.trees
-    assert choose_plan(trees, 100, True) is None
-    plan = weakref.ref(choose_plan(trees, 10_000, True))
-    assert choose_plan(trees, 1000, True) is plan()
-    assert choose_plan(trees, 1, True) is None
+    assert choose_plan(trees, 100, 1.0, True) is None
+    plan = weakref.ref(choose_plan(trees, 10_000, 1.0, True))
+    assert choose_plan(trees, 1000, 1.0, True) is plan()
+    assert choose_plan(trees, 1, 1.0, True) is None
     model.predict(table(1000, 5, 0)[0])
     del model, trees
     gc.collect()

@@ -28,6 +28,7 @@ _WALKS_PER_THREAD = 2**14  # fewer are done sooner than a thread wakes
 _WALKS_PER_TILE = 2**23  # keeps Ctrl-C prompt
 _EXITS_PER_TILE = 2**20  # trees by rows, of two bytes each
 _FEW_ROWS = 16
+_LARGE_FIT = 2**22  # trees by rows; a smaller one gains too little to wait for sets to be compiled
 _LARGE_TREE = 2**15  # nodes; it outgrows the processor's own cache
 
 
@@ -52,19 +53,28 @@ def _even_tiles(trees: Trees, n_rows: int, threads: int, in_sets: bool) -> int:
     return capacity + -capacity % SET_ROWS if in_sets and capacity > SET_ROWS else capacity
 
 
+def _share_of_walks(trees: Trees, rows: Rows, mask: OOBMask) -> float:
+    """About what share of the rows each tree takes; or 0, if sets are not to be thought of."""
+    if mask is ALL_ROWS:
+        return 1.0
+    if count_rows(rows) * len(trees) < _LARGE_FIT:
+        return 0.0
+    return float(np.unpackbits(mask.bits[:: len(trees) // 4 + 1]).mean())
+
+
 def _over_tiles(
     trees: Trees,
     rows: Rows,
     n_jobs: int | None,
     work: Callable[[Tile, Walkers], None],
-    whole_forest: bool,
+    share: float,
     sums: Array | None = None,
     order: Array | None = None,
 ) -> None:
-    """`whole_forest` says that every tree takes every row, as sets need."""
+    """`share` is that of `_share_of_walks`, or 0 if only some of the trees are walked."""
     n_rows = count_rows(rows)
     threads = _count_threads(trees, rows, n_jobs) if n_rows > _FEW_ROWS else 1
-    plan = choose_plan(trees, -(-n_rows // threads), sums is not None) if whole_forest else None
+    plan = choose_plan(trees, -(-n_rows // threads), share, sums is not None) if share else None
     capacity = _even_tiles(trees, n_rows, threads, plan is not None) if n_rows > _FEW_ROWS else max(n_rows, 1)
     spaces = take_workspaces(trees, plan, capacity, threads)
 
@@ -90,9 +100,9 @@ def collect_votes(
     def work(tile: Tile, walkers: Walkers) -> None:
         add_votes(trees, members.start, members.stop, mask, tile, walkers, own)
 
-    whole_forest = mask is ALL_ROWS and len(members) == len(trees)
-    sums = None if votes.hard or len(votes.squares) else own.sums
-    _over_tiles(trees, rows, n_jobs, work, whole_forest, sums, order)
+    share = _share_of_walks(trees, rows, mask) if len(members) == len(trees) else 0.0
+    sums = None if mask is not ALL_ROWS or votes.hard or len(votes.squares) else own.sums
+    _over_tiles(trees, rows, n_jobs, work, share, sums, order)
     if order is not None:
         votes.put(order, own)
 
@@ -112,5 +122,5 @@ def leaves_reached(trees: Trees, rows: Rows, n_jobs: int | None, mask: OOBMask =
     def work(tile: Tile, walkers: Walkers) -> None:
         note_leaves(trees, mask, tile, walkers, leaves)
 
-    _over_tiles(trees, rows, n_jobs, work, mask is ALL_ROWS)
+    _over_tiles(trees, rows, n_jobs, work, _share_of_walks(trees, rows, mask))
     return leaves

@@ -35,7 +35,7 @@ def walk_batch(trees: Trees, last: int, mask: OOBMask, tile: Tile, walkers: Walk
     """Walk the next rows of the next tree or, if they are few, of several before `last`. Returns how many."""
     tree = walkers.tree
     if walkers.division:
-        invoke(walkers.queue_exits, trees, tile, walkers, walkers.division)
+        invoke(walkers.queue_exits, trees, mask, tile, walkers, walkers.division)
         n_left, n_walks = walkers.n_unfinished, walkers.n_queued
     else:
         if walkers.row == 0:

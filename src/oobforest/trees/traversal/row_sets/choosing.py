@@ -31,7 +31,8 @@ class _Record:
     walks_left: float  # before a plan is made
     plan: Plan | None = None
     block_cost: float = 0.0
-    row_saving: float = 0.0
+    row_cost: float = 0.0
+    row_saving: float = 0.0  # if every tree takes the row
     table_saving: float = 0.0  # more for each row, if the plan's values spare it the queue
 
     def weigh(self, plan: Plan) -> None:
@@ -41,15 +42,15 @@ class _Record:
         self.block_cost = (dividing + _PER_TREE).sum() + answering
         few = np.diff(conditions.starts) <= FEW_CUTS + 1
         searched, compared = np.unique(conditions.columns[~few]), np.unique(conditions.columns[few])
-        reading = _PER_COLUMN * len(searched) + _PER_FEW_CUTS * len(compared)
+        self.row_cost = _PER_COLUMN * len(searched) + _PER_FEW_CUTS * len(compared)
         walking = np.where(plan.whole, _PER_STEP, _PER_FIRST_STEP) * plan.steps
-        self.row_saving = (walking - _PER_EXIT).sum() - reading
+        self.row_saving = (walking - _PER_EXIT).sum()
         self.table_saving = _PER_QUEUED * plan.whole.sum() if plan.values.size else 0.0
-        if len(conditions.cuts) <= MOST_CONDITIONS and self.repays(SET_ROWS, True):
+        if len(conditions.cuts) <= MOST_CONDITIONS and self.repays(SET_ROWS, 1.0, True):
             self.plan = plan
 
-    def repays(self, n_rows: int, sums_only: bool) -> bool:
-        saving = n_rows * (self.row_saving + self.table_saving * sums_only)
+    def repays(self, n_rows: int, share: float, sums_only: bool) -> bool:
+        saving = n_rows * (share * self.row_saving + self.table_saving * sums_only - self.row_cost)
         return saving > -(-n_rows // SET_ROWS) * self.block_cost
 
 
@@ -62,13 +63,16 @@ def _walks_to_repay(trees: Trees) -> float:
     return (_PER_PLAN + _PER_NODE * len(trees.nodes) + _PER_PLANNED_SET * sets * len(trees)) / saving
 
 
-def choose_plan(trees: Trees, n_rows: int, sums_only: bool) -> Plan | None:
-    """The forest's plan, if it should be used when each thread has this many rows. One thread makes it."""
+def choose_plan(trees: Trees, n_rows: int, share: float, sums_only: bool) -> Plan | None:
+    """The forest's plan, if it should be used when each thread has this many rows. One thread makes it.
+
+    Sets take every row through every tree, so they save less where a tree wants only a `share` of the rows.
+    """
     if n_rows < _FEWEST_ROWS or len(trees) < _FEWEST_TREES or len(trees.layout.levels) > _MOST_COLUMNS:
         return None
     record = _records.get(trees) or _records.setdefault(trees, _Record(_walks_to_repay(trees)))
-    record.walks_left -= n_rows * len(trees)
+    record.walks_left -= n_rows * len(trees) * share**2
     if record.walks_left <= 0:
         record.walks_left = np.inf
         record.weigh(make_plan(trees))
-    return record.plan if record.repays(n_rows, sums_only) else None
+    return record.plan if record.repays(n_rows, share, sums_only) else None
