@@ -24,6 +24,7 @@ _CACHED_SETS, _MORE_PER_SET = 1000, 2.5
 # For each row: reading a column, and what a walk takes. Its first steps are the cheapest.
 _PER_COLUMN, _PER_FEW_CUTS = 20, 6
 _PER_STEP, _PER_FIRST_STEP, _PER_QUEUED, _PER_EXIT = 5, 3.2, 22, 7
+_WIDE_ROW = 1024  # columns; a step then takes twice as long, since its cell is seldom in cache
 
 
 @dataclass
@@ -35,7 +36,7 @@ class _Record:
     row_saving: float = 0.0  # if every tree takes the row
     table_saving: float = 0.0  # more for each row, if the plan's values spare it the queue
 
-    def weigh(self, plan: Plan) -> None:
+    def weigh(self, plan: Plan, n_columns: int) -> None:
         conditions, sizes = plan.conditions, np.diff(plan.sets.starts)
         dividing = _PER_SET * sizes + _MORE_PER_SET * np.maximum(sizes - _CACHED_SETS, 0)
         answering = _PER_CONDITION * len(conditions.cuts) + _PER_GROUP * len(conditions.columns)
@@ -44,6 +45,7 @@ class _Record:
         searched, compared = np.unique(conditions.columns[~few]), np.unique(conditions.columns[few])
         self.row_cost = _PER_COLUMN * len(searched) + _PER_FEW_CUTS * len(compared)
         walking = np.where(plan.whole, _PER_STEP, _PER_FIRST_STEP) * plan.steps
+        walking *= 1 + min(n_columns / _WIDE_ROW, 1)
         self.row_saving = (walking - _PER_EXIT).sum()
         self.table_saving = _PER_QUEUED * plan.whole.sum() if plan.values.size else 0.0
         if len(conditions.cuts) <= MOST_CONDITIONS and self.repays(SET_ROWS, 1.0, True):
@@ -74,5 +76,5 @@ def choose_plan(trees: Trees, n_rows: int, share: float, sums_only: bool) -> Pla
     record.walks_left -= n_rows * len(trees) * share**2
     if record.walks_left <= 0:
         record.walks_left = np.inf
-        record.weigh(make_plan(trees))
+        record.weigh(make_plan(trees), len(trees.layout.levels))
     return record.plan if record.repays(n_rows, share, sums_only) else None
