@@ -16,6 +16,21 @@ def bit_length(typing: Any, number: Any) -> Any:
 
 
 @intrinsic
+def first_bit(typing: Any, bits: Any) -> Any:
+    return types.int64(types.int64), lambda context, builder, _, args: builder.cttz(args[0], ir.IntType(1)(0))
+
+
+@intrinsic
+def without_first(typing: Any, bits: Any) -> Any:
+    """In Python's spelling, `bits - 1` would overflow at the top bit."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.and_(args[0], builder.sub(args[0], args[0].type(1)))
+
+    return types.int64(types.int64), emit
+
+
+@intrinsic
 def bit_count(typing: Any, number: Any) -> Any:
     return types.int64(types.int64), lambda context, builder, _, args: builder.ctpop(args[0])
 

@@ -19,6 +19,7 @@ Array: TypeAlias = NDArray[Any]
 Bytes: TypeAlias = Annotated[Array, np.dtype(np.uint8)]
 Ints: TypeAlias = Annotated[Array, np.dtype(np.int32)]
 Longs: TypeAlias = Annotated[Array, np.dtype(np.int64)]
+Singles: TypeAlias = Annotated[Array, np.dtype(np.float32)]
 Floats: TypeAlias = Annotated[Array, np.dtype(np.float64)]
 
 
@@ -113,16 +114,32 @@ def _viewer(item: Any) -> Any:
     def view(typing: Any, buffer: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             data, size = cgutils.unpack_tuple(builder, args[0], 2)
-            return make_buffer(builder, data, builder.sdiv(size, ir.IntType(64)(item.bitwidth // 8)))
+            bits = builder.mul(size, size.type(buffer.item.bitwidth))
+            return make_buffer(builder, data, builder.sdiv(bits, size.type(item.bitwidth)))
 
-        return (BufferType(item)(buffer), emit) if buffer.item == types.uint8 else None
+        return BufferType(item)(buffer), emit
 
     return view
 
 
-# A byte buffer read as wider integers, at any alignment.
+# A buffer's memory read as other integers, at any alignment.
 as_ints = _viewer(types.int32)
 as_longs = _viewer(types.int64)
+
+
+@intrinsic
+def copy_items(typing: Any, target: Any, source: Any) -> Any:
+    """All of a buffer to the start of another, which it must not overlap."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        count, zero = builder.extract_value(args[1], 1), ir.IntType(64)(0)
+        with builder.if_then(builder.icmp_signed(">", count, zero)):
+            item_address(context, builder, target, args[0], builder.sub(count, count.type(1)))
+            ends = (item_address(context, builder, target, buffer, zero) for buffer in args)
+            cgutils.raw_memcpy(builder, *ends, count, target.item.bitwidth // 8)
+        return context.get_dummy_value()
+
+    return (types.none(target, source), emit) if target == source else None
 
 
 @intrinsic

@@ -1,4 +1,4 @@
-"""Vectors of eight floats (SIMD). Each place in a vector is a lane.
+"""Vectors of eight numbers (SIMD). Each place in a vector is a lane.
 
 LLVM will not vectorise a search for a maximum, or any sum unless it may reorder it. With explicit
 lanes the order of every sum is fixed, so results are the same with and without AVX-512.
@@ -22,33 +22,33 @@ Lanes: TypeAlias = Any
 _INDEX = ir.IntType(32)
 
 
-class _LanesType(types.Type):
+class LanesType(types.Type):
     def __init__(self, count: int, mask: bool = False, item: Any = types.float64) -> None:
         self.count, self.mask, self.item = count, mask, item
         super().__init__(f"{'Mask' if mask else 'Lanes'}({count}, {item})")
 
 
-@register_model(_LanesType)
-class _LanesModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, kind: _LanesType) -> None:
+@register_model(LanesType)
+class _Model(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: LanesType) -> None:
         item = ir.IntType(1) if kind.mask else manager.lookup(kind.item).get_value_type()
         super().__init__(manager, kind, ir.VectorType(item, kind.count))
 
 
-_FLOATS = _LanesType(LANES)
+_FLOATS = LanesType(LANES)
 
 
-def _shuffle(builder: Any, vector: Any, picks: Any) -> Any:
+def shuffle(builder: Any, vector: Any, picks: Any) -> Any:
     return builder.shuffle_vector(
         vector, vector, ir.VectorType(_INDEX, len(picks))([_INDEX(i) for i in picks])
     )
 
 
-def _spread(context: Any, builder: Any, kind: Any, value: Any, like: _LanesType = _FLOATS) -> Any:
-    if isinstance(kind, _LanesType):
+def _spread(context: Any, builder: Any, kind: Any, value: Any, like: LanesType = _FLOATS) -> Any:
+    if isinstance(kind, LanesType):
         return value
     number, count = context.cast(builder, value, kind, like.item), like.count
-    return _shuffle(
+    return shuffle(
         builder,
         builder.insert_element(ir.VectorType(number.type, count)(None), number, _INDEX(0)),
         [0] * count,
@@ -59,8 +59,10 @@ def _define(function: Any, emit: Callable[..., Any], gives_mask: bool = False) -
     @type_callable(function)
     def _(context: Any) -> Any:
         def typer(a: Any, b: Any) -> Any:
-            lanes = a if isinstance(a, _LanesType) else b
-            return _LanesType(lanes.count, gives_mask, lanes.item) if isinstance(lanes, _LanesType) else None
+            lanes = a if isinstance(a, LanesType) else b
+            if not isinstance(lanes, LanesType):
+                return None
+            return LanesType(lanes.count, gives_mask or lanes.mask, lanes.item)
 
         return typer
 
@@ -71,16 +73,25 @@ def _define(function: Any, emit: Callable[..., Any], gives_mask: bool = False) -
             *[_spread(context, builder, *pair, like) for pair in zip(signature.args, args, strict=True)],
         )
 
-    for pair in ((_LanesType, _LanesType), (_LanesType, types.Number), (types.Number, _LanesType)):
+    for pair in ((LanesType, LanesType), (LanesType, types.Number), (types.Number, LanesType)):
         lower_builtin(function, *pair)(lower)
 
 
+def _either(on_floats: Callable[..., Any], on_integers: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda builder, a, b: (on_integers if isinstance(a.type.element, ir.IntType) else on_floats)(
+        builder, a, b
+    )
+
+
 def _comparison(sign: str) -> Callable[..., Any]:
-    return lambda builder, a, b: builder.fcmp_ordered(sign, a, b)
+    return _either(
+        lambda builder, a, b: builder.fcmp_ordered(sign, a, b),
+        lambda builder, a, b: builder.icmp_signed(sign, a, b),
+    )
 
 
 def _extreme(sign: str) -> Callable[..., Any]:
-    return lambda builder, a, b: builder.select(builder.fcmp_ordered(sign, a, b), a, b)
+    return lambda builder, a, b: builder.select(_comparison(sign)(builder, a, b), a, b)
 
 
 def larger(a: Lanes, b: Lanes) -> Lanes:
@@ -91,14 +102,16 @@ def smaller(a: Lanes, b: Lanes) -> Lanes:
     """The smaller of the two, in each lane."""
 
 
-_define(operator.add, ir.IRBuilder.fadd)
-_define(operator.iadd, ir.IRBuilder.fadd)
-_define(operator.sub, ir.IRBuilder.fsub)
+_define(operator.add, _either(ir.IRBuilder.fadd, ir.IRBuilder.add))
+_define(operator.iadd, _either(ir.IRBuilder.fadd, ir.IRBuilder.add))
+_define(operator.sub, _either(ir.IRBuilder.fsub, ir.IRBuilder.sub))
 _define(operator.mul, ir.IRBuilder.fmul)
 _define(operator.truediv, ir.IRBuilder.fdiv)
 _define(larger, _extreme(">"))
 _define(smaller, _extreme("<"))
-_define(operator.and_, ir.IRBuilder.and_, gives_mask=True)
+_define(operator.and_, ir.IRBuilder.and_)
+_define(operator.or_, ir.IRBuilder.or_)
+_define(operator.xor, ir.IRBuilder.xor)
 _define(operator.le, _comparison("<="), gives_mask=True)
 _define(operator.ge, _comparison(">="), gives_mask=True)
 _define(operator.gt, _comparison(">"), gives_mask=True)
@@ -114,26 +127,26 @@ def spread(typing: Any, number: Any) -> Any:
 def firsts_of_pairs(typing: Any, lanes: Any) -> Any:
     """Lanes 0, 0, 2, 2, 4, 4, 6, 6."""
     picks = [lane & -2 for lane in range(LANES)]
-    return _FLOATS(lanes), lambda context, builder, _, args: _shuffle(builder, args[0], picks)
+    return _FLOATS(lanes), lambda context, builder, _, args: shuffle(builder, args[0], picks)
 
 
 @intrinsic
 def where(typing: Any, mask: Any, yes: Any, no: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.select(
-            args[0], _spread(context, builder, yes, args[1]), _spread(context, builder, no, args[2])
-        )
+    like = next((kind for kind in (yes, no) if isinstance(kind, LanesType)), LanesType(LANES, item=mask.item))
 
-    return _FLOATS(mask, yes, no), emit
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        choices = _spread(context, builder, yes, args[1], like), _spread(context, builder, no, args[2], like)
+        return builder.select(args[0], *choices)
+
+    return like(mask, yes, no), emit
 
 
 @intrinsic
-def any_lane(typing: Any, mask: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        bits = builder.bitcast(args[0], ir.IntType(LANES))
-        return builder.icmp_unsigned("!=", bits, bits.type(0))
-
-    return types.boolean(mask), emit
+def lane_bits(typing: Any, mask: Any) -> Any:
+    """A bit for each lane in which a comparison holds."""
+    return types.int64(mask), lambda context, builder, _, args: builder.zext(
+        builder.bitcast(args[0], ir.IntType(LANES)), ir.IntType(64)
+    )
 
 
 def _loader(count: int) -> Any:
@@ -149,7 +162,7 @@ def _loader(count: int) -> Any:
                 else builder.uitofp(items, ir.VectorType(ir.DoubleType(), count))
             )
 
-        return _LanesType(count)(buffer, types.int64), emit
+        return LanesType(count)(buffer, types.int64), emit
 
     return load
 
@@ -164,7 +177,7 @@ def zeros_like(typing: Any, buffer: Any, count: Any) -> Any:
     """`count` lanes of zeros, as float32 or float64 like the buffer. `len` gives the count back."""
     if not isinstance(count, types.IntegerLiteral):
         return None
-    kind = _LanesType(count.literal_value, item=buffer.item)
+    kind = LanesType(count.literal_value, item=buffer.item)
     return kind(buffer, count), lambda context, builder, _, args: context.get_constant_null(kind)
 
 
@@ -181,10 +194,10 @@ def load_like(typing: Any, like: Any, buffer: Any, index: Any) -> Any:
 
 @type_callable(len)
 def _type_len(context: Any) -> Any:
-    return lambda lanes: types.int64 if isinstance(lanes, _LanesType) else None
+    return lambda lanes: types.int64 if isinstance(lanes, LanesType) else None
 
 
-@lower_builtin(len, _LanesType)
+@lower_builtin(len, LanesType)
 def _len(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return context.get_constant(types.int64, signature.args[0].count)
 
@@ -207,12 +220,12 @@ def _reducer(combine: Callable[..., Any]) -> Any:
             while half := vector.type.count // 2:
                 vector = combine(
                     builder,
-                    _shuffle(builder, vector, range(half)),
-                    _shuffle(builder, vector, range(half, 2 * half)),
+                    shuffle(builder, vector, range(half)),
+                    shuffle(builder, vector, range(half, 2 * half)),
                 )
             return builder.extract_element(vector, _INDEX(0))
 
-        return types.float64(lanes), emit
+        return lanes.item(lanes), emit
 
     return reduce
 
@@ -250,7 +263,7 @@ def gather_lanes(typing: Any, packed: Any, offsets: Any, masks: Any) -> Any:
         offsets, masks = (
             builder.load(builder.bitcast(data, words.as_pointer()), align=4) for data in (offsets, masks)
         )
-        starts = _shuffle(
+        starts = shuffle(
             builder,
             builder.insert_element(wide(None), builder.ptrtoint(start, wide.element), _INDEX(0)),
             [0] * LANES,

@@ -8,9 +8,10 @@ from oobforest.compiled.bits import bit_length, bits_to_float, pick
 from oobforest.compiled.buffers import Array, Bytes, Ints, Longs, as_ints, prefetch
 from oobforest.compiled.kernels import inline, kernel
 from oobforest.compiled.structs import Struct
+from oobforest.data.bins import code_of, code_spacing
 from oobforest.data.errors import InfiniteCell
 from oobforest.data.keys import MISSING, cell_key, number_keys
-from oobforest.data.ranks import Ranks
+from oobforest.data.ranks import Ranks, top_rank
 from oobforest.primitives.sorting import RADIX_COUNTS, radix_order
 from oobforest.runtime.growing_array import GrowingArray
 from oobforest.runtime.scratch import scratch
@@ -18,7 +19,7 @@ from oobforest.runtime.threads import in_order, slices, with_scratch
 
 _CELLS_PER_TASK = 2**17
 _ROWS_PER_BLOCK = 64
-_SLACK = 4  # ranks of every width are read and written four bytes at a time
+_SLACK = 32  # ranks are read and written four bytes at a time, and rows a vector at a time
 
 
 class _Columns(Struct):
@@ -102,14 +103,30 @@ def _rank_by_table(table: Ints, low: int, is_category: bool, cells: Longs, keys:
 
 @kernel
 def _transpose(columns: Bytes, ranks: Ranks) -> None:
-    n_rows, stride = ranks.n_rows, ranks.stride
+    """Lay the ranks row after row, and their codes too."""
+    n_rows, n_columns, stride = ranks.n_rows, len(ranks.levels), ranks.stride
     for first in range(0, n_rows, _ROWS_PER_BLOCK):
-        for column in range(len(ranks.levels)):
+        last = min(first + _ROWS_PER_BLOCK, n_rows)
+        for column in range(n_columns):
             offset, width = ranks.offsets[column], (bit_length(ranks.masks[column]) + 7) >> 3
-            for byte in range(width):
-                source, target = columns[offset * n_rows + byte :], ranks.packed[offset + byte :]
-                for row in range(first, min(first + _ROWS_PER_BLOCK, n_rows)):
-                    target[row * stride] = source[row * width]
+            source, target, least = columns[offset * n_rows :], ranks.packed[offset:], 1
+            if width == 1:
+                for row in range(first, last):
+                    target[row * stride] = ranks.codes[row * n_columns + column] = source[row]
+                    least = min(least, source[row])
+            else:
+                top = top_rank(ranks, column)
+                spacing = code_spacing(top)
+                for row in range(first, last):
+                    rank = 0
+                    for byte in range(width):
+                        target[row * stride + byte] = source[row * width + byte]
+                        rank |= source[row * width + byte] << 8 * byte
+                    ranks.codes[row * n_columns + column], least = (
+                        code_of(rank, top, spacing),
+                        min(least, rank),
+                    )
+            ranks.gaps[column] |= least == 0
 
 
 class _Ranked(NamedTuple):
@@ -169,12 +186,15 @@ def rank_table(matrix: Array, levels: Array, absent: Array | None, threads: int)
     """Rank a matrix of numbers and level positions. Rows marked `absent` leave no trace."""
     ranked = _rank_all(matrix, levels, absent, threads)
     widths = ranked.widths.astype(np.int64)
+    packed = np.zeros(len(ranked.packed) + _SLACK, np.uint8)
     ranks = Ranks(
         n_rows=len(matrix),
         levels=levels,
         keys=ranked.keys,
         key_starts=np.append(0, ranked.key_counts.cumsum()),
-        packed=np.zeros(len(ranked.packed) + _SLACK, np.uint8),
+        packed=packed,
+        codes=packed if widths.max() == 1 else np.empty(matrix.size, np.uint8),
+        gaps=np.zeros(len(levels), np.uint8),
         stride=int(widths.sum()),
         offsets=(np.cumsum(widths) - widths).astype(np.int32),
         masks=np.minimum(256**widths - 1, 2**31 - 1).astype(np.int32),
@@ -207,6 +227,7 @@ def rank_sparse(matrix: Any, absent: Array | None) -> Ranks:
         levels=np.zeros(n_columns, np.int32),
         keys=keys[fresh],
         key_starts=key_starts,
+        gaps=np.ones(n_columns, np.uint8),
         cell_starts=matrix.indptr.astype(np.int64),
         cell_rows=matrix.indices.astype(np.int32),
         cell_ranks=ranks[:stored],

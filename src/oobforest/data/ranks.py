@@ -25,6 +25,8 @@ class Ranks(Struct):
     stride: int = 0  # bytes in a row, or 0 if the table is sparse
     offsets: Ints = _NO_INTS  # per column: where in a row it starts, and which bits are its own
     masks: Ints = _NO_INTS
+    codes: Bytes = np.empty(0, np.uint8)  # rows by columns: each rank's bin, for the search of large nodes
+    gaps: Bytes  # per column: whether any value may be missing
     # A sparse table keeps, column after column, the cells that are not zero.
     cell_starts: Longs = _NO_LONGS
     cell_rows: Ints = _NO_INTS
@@ -42,6 +44,11 @@ def column_ranks(ranks: Ranks, column: int) -> tuple[Bytes, int, int]:
 def rank_at(column: tuple[Bytes, int, int], row: int) -> int:
     packed, stride, mask = column
     return as_ints(packed[row * stride :])[0] & mask
+
+
+@inline
+def top_rank(ranks: Ranks, column: int) -> int:
+    return ranks.key_starts[column + 1] - ranks.key_starts[column] - 1
 
 
 @inline

@@ -9,6 +9,7 @@ from oobforest.compiled.structs import Struct
 _INCREMENT = 0x9E3779B97F4A7C15 - 2**64
 _FIRST_MIXER = 0xBF58476D1CE4E5B9 - 2**64
 _SECOND_MIXER = 0x94D049BB133111EB - 2**64
+_MULTIPLIER = 6364136223846793005
 
 # A member's bag and its splits each have a stream of their own.
 BAG_STREAM, SPLIT_STREAM = 0, 1
@@ -37,10 +38,15 @@ def start(random: Random, seed: int, member: int, stream: int) -> None:
 
 
 @inline
+def next_word(random: Random) -> int:
+    random.state = wrapping_add(random.state, _INCREMENT)
+    return _mix(random.state)
+
+
+@inline
 def uniform(random: Random) -> float:
     """In [0, 1)."""
-    random.state = wrapping_add(random.state, _INCREMENT)
-    return shift_right(_mix(random.state), 11) * 2.0**-53
+    return shift_right(next_word(random), 11) * 2.0**-53
 
 
 @inline
@@ -49,10 +55,13 @@ def below(random: Random, limit: int) -> int:
 
 
 @inline
-def draw_next(random: Random, items: Ints, drawn: int) -> int:
-    """One step of a Fisher–Yates shuffle: move a random later item to position `drawn`."""
-    other = drawn + below(random, len(items) - drawn)
+def swap_in(word: int, items: Ints, drawn: int) -> tuple[int, int]:
+    """One step of a Fisher–Yates shuffle: move a random later item to position `drawn`.
+
+    Returns a random word for the next step, by Knuth's congruential generator, and the item.
+    """
+    other = drawn + (shift_right(word, 32) * (len(items) - drawn) >> 32)
     item = items[other]
     items[other] = items[drawn]
     items[drawn] = item
-    return item
+    return wrapping_add(wrapping_multiply(word, _MULTIPLIER), _INCREMENT), item

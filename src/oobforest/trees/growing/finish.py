@@ -9,25 +9,36 @@ from oobforest.trees.splitting.state import Grower
 
 @step
 def finish(g: Grower, out: Trees, all_leaves: Leaves, tree: int) -> None:
-    size, root = g.n_drafts, out.roots[tree]
-    reordered = g.options.cost_per_leaf > 0 or g.options.max_leaves > 0
-    if reordered:
-        _prune(g)
-        size = _order_depth_first(g)
+    """Number the nodes depth first, with children side by side, which lets a file leave out the links."""
+    _prune(g)
+    root, drafts, sources = out.roots[tree], g.drafts, g.sources
     nodes, gains, leaves = out.nodes[root:], out.gains[(root - tree) // 2 :], all_leaves[(root + tree) // 2 :]
-    n_splits = 0
+    # A draft's `middle` now becomes the number of nodes below it, and its `depth` the place of its children.
+    for index in range(g.n_drafts - 1, -1, -1):
+        draft = drafts[index]
+        draft.middle = pick(draft.left > 0, 2 + drafts[draft.left].middle + drafts[draft.left + 1].middle, 0)
+    size, n_splits, sources[0], drafts[0].depth = drafts[0].middle + 1, 0, 0, 1
     for i in range(size):
-        draft, node, leaf = g.drafts[g.sources[i] if reordered else i], nodes[i], leaves[i - n_splits]
-        split = draft.left > 0
+        draft, node, leaf = drafts[sources[i]], nodes[i], leaves[i - n_splits]
+        split, place = draft.left > 0, draft.depth
+        # A leaf writes to two spare drafts and places, since the kind of node is too hard to predict.
+        first, at = pick(split, draft.left, g.n_drafts), pick(split, place, size)
+        left, right = drafts[first], drafts[first + 1]
+        sources[at], sources[at + 1], left.depth, right.depth = (
+            first,
+            first + 1,
+            place + 2,
+            place + 2 + left.middle,
+        )
+        test = draft.test | draft.unlearned * (right.weight >= left.weight)  # values never seen go with most
         node.cut = pick(split, draft.cut, draft.value)
-        node.left, node.test = pick(split, draft.left - i, 0), pick(split, draft.test, 0)
-        # Written for every node, and kept only for the right kind: the kind is too hard to predict.
+        node.left, node.test = pick(split, place - i, 0), pick(split, test, 0)
         gains[n_splits] = draft.gain
         leaf.weight, leaf.rows, leaf.impurity = draft.weight, draft.stop - draft.start, draft.impurity
         n_splits += split
     out.roots[tree + 1] = root + size
     pending = out.width > 1 or g.response.summarize != 0
-    n_entries = summarize_leaves(g, out, tree, reordered) if pending else 0
+    n_entries = summarize_leaves(g, out, tree) if pending else 0
     out.entry_starts[tree + 1] = out.entry_starts[tree] + n_entries
     orders = g.levels.orders
     for i in range(len(orders)):
@@ -44,19 +55,3 @@ def _prune(g: Grower) -> None:
             profit = max(0.0, draft.gain - cost + profits[draft.left] + profits[draft.left + 1])
             draft.left *= profit > 0
         profits[index] = profit
-
-
-@inline
-def _order_depth_first(g: Grower) -> int:
-    """Renumber the nodes as plain growth numbers them, which lets a file leave out the links."""
-    stack, top, size = g.frontier, 1, 1
-    stack[0] = g.sources[0] = 0
-    while top:
-        top -= 1
-        draft = g.drafts[g.sources[stack[top]]]
-        if draft.left:
-            g.sources[size], g.sources[size + 1], draft.left = draft.left, draft.left + 1, size
-            stack[top], stack[top + 1] = size + 1, size
-            top += 2
-            size += 2
-    return size

@@ -7,13 +7,13 @@ from oobforest.compiled.kernels import inline, kernel, step
 from oobforest.primitives import random
 from oobforest.trees.growing.finish import finish
 from oobforest.trees.growing.frontier import pop, push
-from oobforest.trees.growing.leaves import leaf_value
-from oobforest.trees.growing.partition import partition, settle_split
-from oobforest.trees.growing.relabel import relabel
-from oobforest.trees.growing.subtrees import grow_subtree, suits_bitsets
+from oobforest.trees.growing.leaves import describe_rows, draft_leaf
+from oobforest.trees.growing.partition import partition
+from oobforest.trees.growing.small_nodes import MOST_WAITING, put_off, split_small_nodes
 from oobforest.trees.nodes import ROUTE_BITS, Leaves, Trees
+from oobforest.trees.splitting.batch import MOST_ROWS
 from oobforest.trees.splitting.categories import order_many_levels
-from oobforest.trees.splitting.node_stats import describe
+from oobforest.trees.splitting.node_stats import count_node
 from oobforest.trees.splitting.search import find_split, gains_enough
 from oobforest.trees.splitting.state import Grower
 
@@ -31,11 +31,10 @@ def grow(g: Grower, bags: Ints, first_member: int, out: Trees, leaves: Leaves) -
         _bound(g, 0, -math.inf, math.inf)
         _open(g, 0, 0, size, 0)
         while g.n_frontier and (g.n_drafts + 1) // 2 != g.options.max_leaves and not g.stop[0]:
-            index = pop(g)
-            if g.drafts[index].test:
-                _add_children(g, index)
-            else:
-                grow_subtree(g, index)
+            _add_children(g, pop(g))
+            if g.batch.waiting_rows > MOST_WAITING:
+                split_small_nodes(g)
+        split_small_nodes(g)
         finish(g, out, leaves, tree)
 
 
@@ -50,17 +49,16 @@ def _fill(g: Grower, counts: Ints) -> int:
         total += weight
         all_ones &= (weight == 0) | (weight == 1)
     g.bag_weight, g.counting = total, options.min_leaf_rows > 1 and not all_ones
-    g.unit_weights = all_ones
+    g.counted = all_ones and len(g.labels) > 0
     g.min_leaf_weight = max(options.min_leaf_share * total, options.min_leaf_rows if all_ones else 0)
     for column in range(len(g.columns)):
-        g.columns[column], g.constant[2 * column + 1] = column, 0
+        g.columns[column], g.constant[2 * column + 1], g.coded.narrow[2 * column + 1] = column, 0, 0
     return size
 
 
 @step
 def _order_levels(g: Grower, size: int) -> None:
-    relabel(g, 0, size)
-    describe(g, 0, size)
+    describe_rows(g, 0, size)
     for i in range(len(g.levels.orders)):
         g.levels.orders[i] = 0
     if g.node.mixed:  # a pure root is never split, and its classes are not counted
@@ -72,18 +70,16 @@ def _order_levels(g: Grower, size: int) -> None:
 def _open(g: Grower, index: int, start: int, stop: int, depth: int) -> None:
     """Draft a node as a leaf. If it can be split, partition its rows and put it on the frontier."""
     node, options, draft = g.node, g.options, g.drafts[index]
-    relabel(g, start, stop)
-    describe(g, start, stop)
-    if len(options.directions):
-        node.floor, node.ceiling = g.bounds[2 * index], g.bounds[2 * index + 1]
-        node.value = min(max(node.value, node.floor), node.ceiling)
-    draft.start, draft.stop, draft.depth, draft.left = start, stop, depth, 0
-    draft.weight, draft.impurity, draft.value = node.weight, node.loss / node.weight, leaf_value(g)
-    if not node.mixed or node.size < options.min_split_rows or depth >= options.max_depth:
+    if g.plain and stop - start <= MOST_ROWS:
+        put_off(g, index, start, stop, depth)
         return
-    if suits_bitsets(g):
-        draft.test = 0  # no split yet: its nodes are numbered only when its turn comes
-        push(g, index)
+    if g.counted:
+        count_node(g, start, stop)
+    else:
+        describe_rows(g, start, stop)
+    draft.start, draft.stop, draft.depth, draft.left = start, stop, depth, 0
+    draft_leaf(g, index)
+    if not node.mixed or node.size < options.min_split_rows or depth >= options.max_depth:
         return
     # The second bound is more than rounding can leave on an empty side, and the third keeps it above 0.
     node.min_weight = max(g.min_leaf_weight, node.weight * node.size * 2.0**-52, 5e-324)
@@ -104,7 +100,6 @@ def _add_children(g: Grower, index: int) -> None:
         _bound_children(g, index)
     _open(g, left + 1, draft.middle, draft.stop, draft.depth + 1)
     _open(g, left, draft.start, draft.middle, draft.depth + 1)
-    settle_split(g, index)
 
 
 @inline
@@ -118,7 +113,7 @@ def _bound_children(g: Grower, index: int) -> None:
     draft, floor, ceiling = g.drafts[index], g.bounds[2 * index], g.bounds[2 * index + 1]
     direction, middle = g.options.directions[(draft.test >> ROUTE_BITS) - 1], 0.0
     for start, stop in ((draft.start, draft.middle), (draft.middle, draft.stop)):
-        describe(g, start, stop)
+        describe_rows(g, start, stop)
         middle += min(max(g.node.value, floor), ceiling) / 2
     _bound(g, draft.left, middle if direction < 0 else floor, middle if direction > 0 else ceiling)
     _bound(g, draft.left + 1, middle if direction > 0 else floor, middle if direction < 0 else ceiling)

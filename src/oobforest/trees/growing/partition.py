@@ -3,26 +3,30 @@
 from numba import int32, uint32
 
 from oobforest.compiled.bits import pick
-from oobforest.compiled.buffers import Ints, prefetch
+from oobforest.compiled.buffers import Floats, Ints, copy_items
 from oobforest.compiled.kernels import inline, step
 from oobforest.compiled.simd import load_pair, store
+from oobforest.data.bins import CODES
 from oobforest.data.keys import INFINITY
-from oobforest.data.ranks import column_ranks, rank_at
-from oobforest.trees.growing.thresholds import pending, threshold
+from oobforest.data.ranks import column_ranks, key_of, rank_at, top_rank
+from oobforest.trees.growing.thresholds import threshold
 from oobforest.trees.nodes import FEW_LEVELS, ROUTE_BITS
-from oobforest.trees.splitting.gather import shelf
-from oobforest.trees.splitting.state import ABSENT, UNSIGNED, Grower
+from oobforest.trees.splitting.gather import level_order, shelf
+from oobforest.trees.splitting.state import ABSENT, BATCH, UNSIGNED, Grower
+
+_BESIDE_CUT = 2  # a flag on a code's side
 
 
 @inline
 def partition(g: Grower, index: int) -> None:
+    if g.best.shelf == BATCH:
+        _partition_by_codes(g, index)
+        return
     best, keys = g.best, shelf(g, g.best.shelf)
     below, above, any_missing = _neighbours(keys, best.cut)
     seen, routes = _route_levels(g, keys) if 0 < g.layout.levels[best.column] <= FEW_LEVELS else (0, 0)
     record_split(g, index, below, above, any_missing, seen, routes)
-    g.drafts[index].middle = g.node.start + _move_rows(
-        g, keys, best.cut, -1 if best.missing_left else UNSIGNED
-    )
+    g.drafts[index].middle = _move_rows(g, keys, best.cut, -1 if best.missing_left else UNSIGNED)
 
 
 @inline
@@ -36,7 +40,6 @@ def record_split(
     """
     best, draft, n_levels = g.best, g.drafts[index], g.layout.levels[g.best.column]
     routes, unlearned = int(any_missing & (not best.missing_left)), int(not any_missing)
-    draft.between = False
     if 0 < n_levels <= FEW_LEVELS:
         unseen = (2 << n_levels) - 1 - (seen | 1)
         routes, unlearned = routes | right | unseen * routes, unlearned | unseen * unlearned
@@ -48,21 +51,66 @@ def record_split(
     elif n_levels:
         draft.cut = (below + above + 1) // 2 + 1
     else:
-        draft.cut, draft.between = pending(below + 1, above + 1), True
-        values = g.ranks.keys[g.ranks.key_starts[best.column] + 1 :]
-        prefetch(values, below)
-        prefetch(values, above)
+        draft.cut = threshold(
+            key_of(g.ranks, best.column, below + 1), key_of(g.ranks, best.column, above + 1)
+        )
     draft.test = (best.column + 1) << ROUTE_BITS | routes
     draft.unlearned, draft.gain = unlearned, max(best.gain, 0.0)
 
 
+@step
+def _partition_by_codes(g: Grower, index: int) -> None:
+    best, sides, column, top = g.best, g.coded.sides, g.best.column, top_rank(g.ranks, g.best.column)
+    n_levels, below, above = g.layout.levels[column], best.below, best.above
+    if n_levels > FEW_LEVELS:
+        order = level_order(g, column)
+        for level in range(n_levels + 1):
+            sides[level] = order[level] > below
+    elif n_levels:
+        for level in range(n_levels + 1):
+            sides[level] = best.right >> level & 1
+    else:
+        for code in range(min(top + 1, CODES)):
+            sides[code] = code > below
+    sides[0] = not best.missing_left
+    if top >= CODES:  # only the rows of these two codes need their ranks read
+        sides[below] |= _BESIDE_CUT
+        sides[above & CODES - 1] |= _BESIDE_CUT * (above < CODES)
+    elif above == CODES:
+        above = UNSIGNED + 1
+    # Each call is a copy of the loop that does only what its case needs.
+    if top >= CODES:
+        n_right, below, above = _move_by_codes(g, True, False) if g.counted else _move_by_codes(g, True, True)
+    else:
+        n_right = (_move_by_codes(g, False, False) if g.counted else _move_by_codes(g, False, True))[0]
+    g.drafts[index].middle = _return_spilt(g, n_right)
+    record_split(g, index, below - 1, above - 1, best.any_missing, best.seen, best.right)
+
+
 @inline
-def settle_split(g: Grower, index: int) -> None:
-    """Once the children are drafted: the threshold, and the heavier child for values never seen."""
-    draft = g.drafts[index]
-    if draft.between:  # only now, when the values have had time to reach the cache
-        draft.cut = threshold(g.ranks.keys[g.ranks.key_starts[(draft.test >> ROUTE_BITS) - 1] :], draft.cut)
-    draft.test |= draft.unlearned * (g.drafts[draft.left + 1].weight >= g.drafts[draft.left].weight)
+def _move_by_codes(g: Grower, flagged: bool, with_cases: bool) -> tuple[int, int, int]:
+    """How many rows went right, and the ranks on each side of the cut among those that are flagged."""
+    codes, stride, ranks = (
+        g.ranks.codes[g.best.column :],
+        len(g.columns),
+        column_ranks(g.ranks, g.best.column),
+    )
+    rows, cases, spill = g.rows[g.node.start :], g.cases[2 * g.node.start :], g.ranks.n_rows - g.node.start
+    sides, n_right, below, above = g.coded.sides, 0, 0, UNSIGNED + 1
+    spilt_rows, spilt_cases = rows[spill:], cases[2 * spill :]
+    for i in range(g.node.size):
+        row = rows[i]
+        side = sides[codes[row * stride]]
+        if flagged and side >= _BESIDE_CUT:
+            rank, side = rank_at(ranks, row), side - _BESIDE_CUT
+            below, above = pick(side != 0, below, max(below, rank)), pick(side != 0, min(above, rank), above)
+        rows[i - n_right] = spilt_rows[n_right] = row
+        if with_cases:
+            case = load_pair(cases, 2 * i)
+            store(cases, 2 * (i - n_right), case)
+            store(spilt_cases, 2 * n_right, case)
+        n_right += side
+    return n_right, below, above
 
 
 @inline
@@ -79,20 +127,29 @@ def _neighbours(keys: Ints, cut: int) -> tuple[int, int, bool]:
 
 @inline
 def _move_rows(g: Grower, keys: Ints, cut: int, mask: int) -> int:
-    """A stable partition with no branch. Returns how many rows went left."""
-    rows, cases = g.rows[g.node.start :], g.cases[2 * g.node.start :]
-    spilt_rows, spilt_cases = g.spill, g.node.pairs
-    n_left = 0
+    """A stable partition with no branch: rows that go right wait beyond the bag. Returns where they start."""
+    rows, cases, spill = g.rows[g.node.start :], g.cases[2 * g.node.start :], g.ranks.n_rows - g.node.start
+    n_right = 0
     for i in range(len(keys)):
-        row, case = rows[i], load_pair(cases, 2 * i)
-        rows[n_left] = spilt_rows[i - n_left] = row
-        store(cases, 2 * n_left, case)
-        store(spilt_cases, 2 * (i - n_left), case)
-        n_left += (keys[i] & mask) <= cut
-    for i in range(len(keys) - n_left):
-        rows[n_left + i] = spilt_rows[i]
-        store(cases, 2 * (n_left + i), load_pair(spilt_cases, 2 * i))
-    return n_left
+        goes_right = (keys[i] & mask) > cut
+        move_row(rows, cases, i, pick(goes_right, spill + n_right, i - n_right))
+        n_right += goes_right
+    return _return_spilt(g, n_right)
+
+
+@inline
+def move_row(rows: Ints, cases: Floats, source: int, target: int) -> None:
+    rows[target] = rows[source]
+    store(cases, 2 * target, load_pair(cases, 2 * source))
+
+
+@inline
+def _return_spilt(g: Grower, count: int) -> int:
+    middle, spill = g.node.start + g.node.size - count, g.ranks.n_rows
+    copy_items(g.rows[middle:], g.rows[spill : spill + count])
+    if not g.counted:
+        copy_items(g.cases[2 * middle :], g.cases[2 * spill : 2 * (spill + count)])
+    return middle
 
 
 @step

@@ -1,25 +1,16 @@
 """Thresholds: midway between the in-bag values on each side of a cut."""
 
 from oobforest.compiled.bits import float_to_bits
-from oobforest.compiled.buffers import Longs
 from oobforest.compiled.kernels import inline
 from oobforest.data.keys import key_number, number_key
 
-_RANK = 2**32 - 1
 _ROUNDING = 8  # units in the last place
 _LAST_BITS = 2**16 - 1  # these are 0 in an exact midpoint, such as that of two whole numbers
 
 
 @inline
-def pending(below: int, above: int) -> int:
-    """A cut between two ranks."""
-    return below << 32 | above
-
-
-@inline
-def threshold(keys: Longs, cut: int) -> int:
-    """Of a pending cut, given its column's keys. Neighbouring floats give the upper one."""
-    below, above = keys[cut >> 32], keys[cut & _RANK]
+def threshold(below: int, above: int) -> int:
+    """Between two keys. Neighbouring floats give the upper one."""
     middle = key_number(below) / 2 + key_number(above) / 2
     # A value on a threshold goes right, and so must 0.15, though (0.1 + 0.2) / 2 rounds to above it.
     slack = _ROUNDING * (float_to_bits(middle) & _LAST_BITS != 0)

@@ -1,27 +1,24 @@
-"""Spreading a node's own range of keys over the bins: coarse near the root, exact further down.
+"""Spreading a node's own range of keys over the bins: coarse near the root, exact further down."""
 
-In a large node the first and last bins are cut finer. A useless column's best cut tends to lie near an end,
-where it wastes few rows. With even bins alone it would waste more, which costs about 0.5% in RMSE.
-"""
-
-from numba import uint32
-
-from oobforest.compiled.bits import bit_length, pick
+from oobforest.compiled.bits import pick
 from oobforest.compiled.buffers import Ints
 from oobforest.compiled.kernels import inline
-from oobforest.trees.splitting.state import BINS, Cuts
-
-_FINER_BITS = 4
+from oobforest.data.bins import bin_between, code_of, code_spacing, space_bins
+from oobforest.data.ranks import top_rank
+from oobforest.trees.splitting.state import BINS, FEWEST_CODES, Cuts, Grower
 
 
 @inline
-def lay_bins(cuts: Cuts, n_rows: int) -> None:
-    span = cuts.high - cuts.low
-    cuts.shift, cuts.finer = max(0, bit_length(span) - 8), 0
-    if cuts.shift and n_rows >= BINS:
-        cuts.shift += (span >> cuts.shift) + (2 << min(cuts.shift, _FINER_BITS)) - 2 >= BINS
-        cuts.fine_shift = max(0, cuts.shift - _FINER_BITS)
-        cuts.finer = (1 << cuts.shift - cuts.fine_shift) - 1
+def lay_bins(g: Grower, column: int) -> None:
+    """A sparse table has no codes, but is given the same bins wherever a dense one would use them."""
+    cuts, top = g.cuts, top_rank(g.ranks, column)
+    spacing = code_spacing(top)
+    spanned = code_of(cuts.high + 1, top, spacing) - code_of(cuts.low + 1, top, spacing)
+    if g.node.coded and not g.ranks.stride and spanned >= FEWEST_CODES:
+        cuts.low, cuts.high = 0, top - 1
+    else:
+        spacing = space_bins(cuts.high - cuts.low, BINS, g.node.size >= BINS)
+    cuts.shift, cuts.fine_shift, cuts.finer = spacing
 
 
 @inline
@@ -30,16 +27,8 @@ def last_bin(cuts: Cuts) -> int:
 
 
 @inline
-def _bin(key: int, low: int, high: int, shift: int, fine_shift: int, finer: int) -> int:
-    """In 32 bits, so that a vector holds the most. A missing value's key wraps round to a large number."""
-    up, down, most = uint32(key - low), uint32(high - key), uint32(finer)
-    ends = most + min(uint32(up >> (fine_shift & 31)), most) - min(uint32(down >> (fine_shift & 31)), most)
-    return min(uint32(uint32(up >> (shift & 31)) + ends), uint32(BINS))
-
-
-@inline
 def bin_of(cuts: Cuts, key: int) -> int:
-    return _bin(key, cuts.low, cuts.high, cuts.shift, cuts.fine_shift, cuts.finer) + 0
+    return bin_between(key, cuts.low, cuts.high, (cuts.shift, cuts.fine_shift, cuts.finer)) + 0
 
 
 @inline
@@ -49,10 +38,10 @@ def note_bins(cuts: Cuts, keys: Ints, places: Ints) -> int:
     count = min(len(keys), len(places))
     if finer:
         for i in range(count):
-            places[i] = 2 * _bin(keys[i], low, high, shift, fine_shift, finer)
+            places[i] = 2 * bin_between(keys[i], low, high, (shift, fine_shift, finer))
     else:
         for i in range(count):
-            places[i] = 2 * _bin(keys[i], low, high, shift, 0, 0)
+            places[i] = 2 * bin_between(keys[i], low, high, (shift, finer, finer))
     return count
 
 

@@ -2,11 +2,15 @@
 
 import math
 
-from oobforest.compiled.buffers import Ints
+from oobforest.compiled.bits import bit_count
+from oobforest.compiled.buffers import Ints, Longs
 from oobforest.compiled.kernels import inline, step
+from oobforest.compiled.narrow import as_singles, load_narrow, load_words, truncated
+from oobforest.compiled.simd import lane_bits, larger, store
 from oobforest.data.ranks import column_ranks, rank_at
 from oobforest.primitives.random import below, uniform
 from oobforest.primitives.sorting import sort_positions
+from oobforest.trees.nodes import FEW_LEVELS
 from oobforest.trees.splitting.state import Grower
 
 _POWER_STEPS = 6
@@ -41,6 +45,27 @@ def order_few_levels(g: Grower, keys: Ints, n_levels: int) -> None:
     levels.places[0] = -1
     for i in range(g.node.size):
         keys[i] = levels.places[keys[i] + 1]
+
+
+@step
+def order_words(g: Grower, sums: Longs, n_levels: int) -> Ints:
+    """From the sum of each level's words: its place from 1 in order of mean response, or 0 if it has none."""
+    keys, places = g.batch.level_keys, g.levels.places
+    write_level_keys(sums, keys)
+    for level in range(1, n_levels + 1):
+        before = lane_bits((load_narrow(keys, 1) <= keys[level]) & (load_words(sums, 1)[0] > 0))
+        places[level] = bit_count(before) * (sums[level] != 0)
+    return places
+
+
+@inline
+def write_level_keys(sums: Longs, keys: Ints) -> None:
+    """For few levels, from the sums of their words: distinct keys from 1 to 2 ** 24, in order of their means."""
+    weights, totals = load_words(sums, 1)
+    # The mean, squeezed between -1 and 1.
+    squeezed = as_singles(totals) / (as_singles(larger(weights, 1)) + as_singles(larger(totals, 0 - totals)))
+    levels = load_narrow(keys, FEW_LEVELS + 1)
+    store(keys, 1, (truncated(squeezed * 2.0**22) + 2**23 & -FEW_LEVELS) + levels)
 
 
 @step

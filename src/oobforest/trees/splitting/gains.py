@@ -14,8 +14,22 @@ from oobforest.compiled.simd import (
 )
 from oobforest.tasks.response import SQUARED
 from oobforest.trees.splitting.state import MAX_CUTS, Grower
+from oobforest.trees.splitting.words import NEAR
 
 FORBIDDEN = -1.0
+NO_GAIN = FORBIDDEN / 2
+TIE = 1e-12  # gains closer than this share of the node's loss differ only by rounding
+
+
+@inline
+def near_best(g: Grower, gain: float) -> float:
+    """The least gain that ties with this one."""
+    return max((gain / NEAR if g.plain else gain) - TIE * g.node.loss, NO_GAIN)
+
+
+@inline
+def beats(g: Grower, gain: float) -> bool:
+    return near_best(g, gain) > g.best.gain
 
 
 @inline

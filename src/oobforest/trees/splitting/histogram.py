@@ -7,7 +7,7 @@ from oobforest.compiled.buffers import Ints, as_longs
 from oobforest.compiled.kernels import inline, step
 from oobforest.compiled.simd import LANES, load, load_pair, smaller, spread, store, total, where
 from oobforest.tasks.response import ABSOLUTE
-from oobforest.trees.splitting.binning import bin_of, last_bin, lay_bins, note_bins
+from oobforest.trees.splitting.binning import bin_of, last_bin, note_bins
 from oobforest.trees.splitting.gains import slot_gain
 from oobforest.trees.splitting.state import ABSENT, BINS, MAX_CUTS, Grower
 
@@ -20,7 +20,6 @@ _GATHER_BYTES = 0x0102040810204080  # a product with it has eight 0/1 bytes as i
 def fill_histogram(g: Grower, keys: Ints, stored: int) -> None:
     """If fewer keys are `stored` than the node has rows, the next key stands for all the other rows."""
     node, cuts = g.node, g.cuts
-    lay_bins(cuts, node.size)
     slotted = not node.paired and g.options.criterion != ABSOLUTE
     # Each call is a copy of the loop that does only what its case needs.
     if stored < node.size:

@@ -11,6 +11,7 @@ from oobforest.tasks.response import ABSOLUTE, DEVIANCE, SQUARED
 from oobforest.trees.splitting.state import Grower
 
 _PAIRS = LANES // 2
+_ROUNDING = 1e-12  # of a sum of squares: more than a subtraction can lose
 
 
 @inline
@@ -31,13 +32,41 @@ def describe(g: Grower, start: int, stop: int) -> None:
     node.start, node.size, node.weight, node.mixed = start, len(rows), weight, mixed
     node.centre, node.sum, node.value = centre, total, centre + total / weight
     factor = 2.0 if response.classes else 1.0  # Gini impurity is twice the variance of an indicator
-    node.loss, node.scale = factor * max(squares - total * total / weight, 0.0), factor / weight
+    about_mean = max(squares - total * total / weight, 0.0)
+    node.loss, node.scale, node.spread = (
+        factor * about_mean,
+        factor / weight,
+        about_mean + _ROUNDING * squares,
+    )
+    node.has_pairs = True
     node.paired = response.width == 1 and g.options.criterion == SQUARED
     if not node.paired and (mixed or response.outputs > 1):
         if response.classes:
             _count_classes(g, rows)
         else:
             _sum_outputs(g, rows)
+
+
+@inline
+def count_node(g: Grower, start: int, stop: int) -> None:
+    """Describe a node of a counted tree, and write its words."""
+    node, rows, words, labels, whole = g.node, g.rows[start:stop], g.coded.words, g.labels, 0
+    for i in range(len(rows)):
+        word = words[i] = labels[rows[i]] << 32 | 1
+        whole += word
+    n, hits = len(rows), whole >> 32
+    node.start, node.size, node.weight, node.mixed = start, n, n, 0 < hits < n
+    node.centre, node.sum, node.value = 0.0, hits, hits / n
+    node.loss, node.scale, node.paired, node.has_pairs = 2 * hits * (n - hits) / n, 2 / n, True, False
+    node.per_weight, node.unit = 1.0, 2.0
+
+
+@step
+def write_pairs(g: Grower) -> None:
+    """Of a node that was only counted."""
+    for i in range(g.node.size):
+        g.node.pairs[2 * i], g.node.pairs[2 * i + 1] = 1.0, g.coded.words[i] >> 32
+    g.node.has_pairs = True
 
 
 @inline

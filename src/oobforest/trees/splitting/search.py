@@ -19,22 +19,24 @@ from oobforest.compiled.simd import (
     store,
     where,
 )
+from oobforest.data.bins import CODES
 from oobforest.data.keys import key_number, number_key
 from oobforest.data.ranks import column_ranks, rank_at
-from oobforest.primitives.random import draw_next, uniform
+from oobforest.primitives.random import next_word, swap_in, uniform
 from oobforest.primitives.sorting import bisect
 from oobforest.tasks.response import ABSOLUTE
 from oobforest.trees.nodes import FEW_LEVELS
-from oobforest.trees.splitting.binning import last_key
+from oobforest.trees.splitting.binning import last_key, lay_bins
 from oobforest.trees.splitting.categories import order_few_levels
-from oobforest.trees.splitting.gains import FORBIDDEN, rate_cuts
+from oobforest.trees.splitting.codes import CONSTANT, TOO_COARSE, fill_codes, rate_codes
+from oobforest.trees.splitting.gains import FORBIDDEN, NO_GAIN, TIE, beats, near_best, rate_cuts
 from oobforest.trees.splitting.gather import expand, gather, gather_stored, shelf, shelf_of
 from oobforest.trees.splitting.histogram import fill_histogram
+from oobforest.trees.splitting.node_stats import write_pairs
 from oobforest.trees.splitting.small_nodes import read_lanes, shelve_lane, sweep
-from oobforest.trees.splitting.state import ABSENT, BATCH, MAX_CUTS, UNSIGNED, Grower
+from oobforest.trees.splitting.state import ABSENT, BATCH, CODED_COLUMNS, MAX_CUTS, UNSIGNED, Grower
+from oobforest.trees.splitting.words import write_words
 
-TIE = 1e-12  # gains closer than this share of the node's loss differ only by rounding
-_NONE = FORBIDDEN / 2
 _CHANCE = 0x5851F42D4C957F2D  # any number will do that sets a node's own stream apart from the tree's
 
 
@@ -42,32 +44,39 @@ _CHANCE = 0x5851F42D4C957F2D  # any number will do that sets a node's own stream
 def find_split(g: Grower) -> bool:
     """Leave the best split of the described node in `g.best`, if the rules allow any."""
     node, best, cuts = g.node, g.best, g.cuts
-    best.gain, best.shelf = _NONE, BATCH
+    best.gain, best.shelf = NO_GAIN, BATCH
     g.chance.state = g.random.state ^ _CHANCE
-    drawn, any_varies, small = 0, False, node.size <= g.sweep_rows
+    word, drawn, any_varies, small = next_word(g.random), 0, False, node.size <= g.sweep_rows
     # Any column that parts two rows is perfect, so they try one at a time.
     batch_size = 1 if node.size == 2 else LANES if small else min(BATCH, len(cuts.keys) // node.size - 1)
+    node.coded = g.plain and node.paired and not g.options.random_cuts
+    if node.coded and g.ranks.stride:
+        batch_size = CODED_COLUMNS
+        if not g.counted:
+            write_words(g, g.coded.words)
     plain_pair = small and _is_plain_pair(g)
     while drawn < g.options.max_features or (not any_varies and drawn < len(g.columns)):
         limit, count, categories, few_levels = max(g.options.max_features, drawn + 1), 0, False, False
         while count < batch_size and drawn < limit:
-            column = cuts.batch[count] = draw_next(g.random, g.columns, drawn)
-            drawn += 1
-            count += 1 - is_known_constant(g, column)
+            word, column = swap_in(word, g.columns, drawn)
+            cuts.batch[count], drawn = column, drawn + 1
+            count += 1 - is_within(g, g.constant, column)
             categories |= g.layout.levels[column] > 0
             few_levels |= 0 < g.layout.levels[column] <= FEW_LEVELS
-        if count and plain_pair and not categories and _both_known(g, cuts.batch[0]):
+        if count and node.coded and g.ranks.stride:
+            any_varies |= _try_codes(g, cuts.batch[:count])
+        elif count and plain_pair and not categories and _both_known(g, cuts.batch[0]):
             any_varies |= _try_pair(g, cuts.batch[0])
         elif count and small and (node.paired or not few_levels):
             any_varies |= _try_lanes(g, cuts.batch[:count], categories)
         elif count:
             any_varies |= _try_bins(g, cuts.batch[:count])
-        if best.gain >= node.loss * (1 - TIE) or g.stop[0]:  # nothing beats a perfect split
+        if (best.gain >= node.loss * (1 - TIE) and not g.plain) or g.stop[0]:  # nothing beats a perfect split
             break
     while g.options.steady and drawn < g.options.max_features:
-        draw_next(g.random, g.columns, drawn)
+        word, _ = swap_in(word, g.columns, drawn)
         drawn += 1
-    return best.gain > _NONE
+    return best.gain > NO_GAIN
 
 
 @inline
@@ -76,15 +85,34 @@ def gains_enough(g: Grower, loss: float) -> bool:
 
 
 @inline
-def _note_constant(g: Grower, column: int) -> None:
-    g.constant[2 * column], g.constant[2 * column + 1] = g.node.start, g.node.start + g.node.size
+def _note(g: Grower, stretches: Ints, column: int) -> None:
+    stretches[2 * column], stretches[2 * column + 1] = g.node.start, g.node.start + g.node.size
 
 
 @inline
-def is_known_constant(g: Grower, column: int) -> bool:
-    return (g.constant[2 * column] <= g.node.start) & (
-        g.node.start + g.node.size <= g.constant[2 * column + 1]
-    )
+def is_within(g: Grower, stretches: Ints, column: int) -> bool:
+    """Whether the node's rows lie in the stretch that was noted for a column."""
+    return (stretches[2 * column] <= g.node.start) & (g.node.start + g.node.size <= stretches[2 * column + 1])
+
+
+@inline
+def _try_codes(g: Grower, columns: Ints) -> bool:
+    coded, count, any_varies = g.coded, 0, False
+    for i in range(len(columns)):
+        column = coded.columns[count] = columns[i]
+        count += (g.layout.levels[column] < CODES) & (not is_within(g, coded.narrow, column))
+    fill_codes(g, count)
+    lane = 0
+    for i in range(len(columns)):
+        outcome = TOO_COARSE
+        if lane < count and coded.columns[lane] == columns[i]:
+            outcome, lane = rate_codes(g, lane), lane + 1
+            if outcome == CONSTANT:
+                _note(g, g.constant, columns[i])
+            elif outcome == TOO_COARSE:
+                _note(g, coded.narrow, columns[i])
+        any_varies |= _try_bins(g, columns[i : i + 1]) if outcome == TOO_COARSE else outcome != CONSTANT
+    return any_varies
 
 
 @inline
@@ -123,7 +151,7 @@ def _try_lanes(g: Grower, columns: Ints, categories: bool) -> bool:
     cuts, best = g.cuts, g.best
     if not read_lanes(g, columns, categories):
         for lane in range(len(columns)):
-            _note_constant(g, columns[lane])
+            _note(g, g.constant, columns[lane])
         return False
     for lane in range(len(columns) if len(g.options.directions) else 0):
         cuts.directions[lane] = g.options.directions[columns[lane]]
@@ -139,24 +167,27 @@ def _try_lanes(g: Grower, columns: Ints, categories: bool) -> bool:
 def _try_bins(g: Grower, columns: Ints) -> bool:
     cuts, best, taken, any_varies = g.cuts, g.best, g.best.shelf, False
     dense = g.ranks.stride > 0
+    if not g.node.has_pairs:
+        write_pairs(g)
     if dense:
         gather(g, columns, taken)
     for lane in range(len(columns)):
         column, own = columns[lane], shelf(g, shelf_of(lane, taken))
         keys = own if dense else gather_stored(g, column, g.rows[g.node.start :][: g.node.size])
-        if not _measure(g, keys):
-            _note_constant(g, column)
+        if not measure(g, keys):
+            _note(g, g.constant, column)
             continue
         any_varies = True
         if 0 < g.layout.levels[column] <= FEW_LEVELS:
             order_few_levels(g, keys, g.layout.levels[column])
         elif g.options.random_cuts:
-            _cut_at_random(g, column, keys)
+            cut_at_random(g, column, keys)
         if len(g.options.directions):
             store(cuts.directions, 0, spread(g.options.directions[column]))
         if not dense and g.options.criterion == ABSOLUTE:  # medians need every row
             expand(g, keys, own)
             keys, cuts.stored = own, len(own)
+        lay_bins(g, column)
         fill_histogram(g, keys, len(keys) if dense else cuts.stored)
         improved, label = _improve(g, spread(0), False)
         if improved >= 0:
@@ -168,7 +199,7 @@ def _try_bins(g: Grower, columns: Ints) -> bool:
 
 
 @inline
-def _measure(g: Grower, keys: Ints) -> bool:
+def measure(g: Grower, keys: Ints) -> bool:
     """Note the range of some keys, and say whether they vary."""
     low, high, lowest = uint32(UNSIGNED), int32(ABSENT), int32(0)
     for i in range(len(keys)):
@@ -184,14 +215,14 @@ def _improve(g: Grower, owners: Lanes, swept: bool) -> tuple[int, float]:
 
     `owners` says which column of the batch each lane holds. Ties go to the first, then to the lowest label.
     """
-    cuts, best, tie = g.cuts, g.best, TIE * g.node.loss
+    cuts, best = g.cuts, g.best
     right = either = rate_cuts(g, False)
     if cuts.missing:
         either = larger(right, rate_cuts(g, True))
     gain = largest(either)
-    if gain <= (best.gain + tie if best.gain > _NONE else _NONE):
+    if not beats(g, gain):
         return -1, 0.0
-    enough = max(gain - tie, _NONE)
+    enough = near_best(g, gain)
     owner = smallest(where(either >= enough, owners, math.inf)) if swept else 0.0
     missing_left = cuts.missing and largest(where(owners <= owner, right, FORBIDDEN)) < enough
     gains, lowest = cuts.gains[missing_left * MAX_CUTS :], spread(math.inf)
@@ -206,7 +237,7 @@ def _improve(g: Grower, owners: Lanes, swept: bool) -> tuple[int, float]:
 
 
 @step
-def _cut_at_random(g: Grower, column: int, keys: Ints) -> None:
+def cut_at_random(g: Grower, column: int, keys: Ints) -> None:
     """Extra trees: draw a threshold between the node's extremes, and keep only each key's side of it."""
     cuts, values = g.cuts, g.ranks.keys[g.ranks.key_starts[column] + 1 :]
     share = uniform(g.chance)

@@ -7,7 +7,7 @@ import math
 
 from oobforest.compiled.buffers import Floats, Ints
 from oobforest.compiled.kernels import inline, step
-from oobforest.compiled.simd import LANES, any_lane, gather_lanes, larger, load, spread, store, where
+from oobforest.compiled.simd import LANES, gather_lanes, lane_bits, larger, load, spread, store, where
 from oobforest.trees.nodes import FEW_LEVELS
 from oobforest.trees.splitting.gains import slot_gain
 from oobforest.trees.splitting.gather import level_order
@@ -36,8 +36,8 @@ def read_lanes(g: Grower, columns: Ints, categories: bool) -> bool:
         label = load(labels, i * LANES)
         varies, missing = where((label >= first) & (label <= first), varies, 1), where(label > 0, missing, 1)
         store(labels, i * LANES, where(label > 0, label, math.inf))
-    cuts.count, cuts.missing = n * LANES, any_lane(missing > 0)
-    return any_lane(varies > 0)
+    cuts.count, cuts.missing = n * LANES, lane_bits(missing > 0) != 0
+    return lane_bits(varies > 0) != 0
 
 
 @step

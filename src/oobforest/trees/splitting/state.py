@@ -4,29 +4,34 @@ from typing import Annotated, TypeAlias
 
 import numpy as np
 
-from oobforest.compiled.bitsets import SET_SIZE
-from oobforest.compiled.buffers import Array, Bytes, Floats, Ints, Longs
+from oobforest.compiled.buffers import Array, Bytes, Floats, Ints, Longs, Singles
 from oobforest.compiled.simd import LANES
 from oobforest.compiled.structs import Struct
+from oobforest.data.bins import CODES
 from oobforest.data.ranks import Ranks
 from oobforest.primitives.random import Random
 from oobforest.runtime.scratch import scratch
 from oobforest.tasks.response import ABSOLUTE, SQUARED, Response
 from oobforest.trees.nodes import FEW_LEVELS, Layout
+from oobforest.trees.splitting.batch import MOST_ROWS, Batch
 
-BINS = 256  # bin number BINS holds the missing values
+BINS = CODES  # bin number BINS holds the missing values
 BATCH = 32  # columns read in one pass over a node's rows
 _SHELVED = 2**19  # keys; a large node has fewer columns to a batch, so that they stay in cache
 MOST_SWEPT = 48  # rows in a node that is searched without bins
 MAX_CUTS = (MOST_SWEPT + 2) * LANES
+FEWEST_CODES = 64  # a node that spans fewer of a long column's codes bins its ranks afresh
+CODED_COLUMNS, CODED_ROWS = 8, 512  # at a time
+CODE_STRIDE = CODES + 3 * LANES  # room to round up to lanes; and like bins of two columns share no cache set
+_MOST_PLAIN_ROWS = 2**24  # so that 32 bits hold a rank with a row's place in its node, and any sum of weights
 ABSENT = -1  # among a node's keys, a missing value
 UNSIGNED = 2**32 - 1  # `key & UNSIGNED` puts missing values last
 
 # A node while its tree grows. Its rows are rows[start:stop], and its right child's begin at `middle`.
+# The rows of a small node are not moved: until it is split, `cut` has a bit for each from `start` on.
 DRAFT = np.dtype(
     [(name, np.int32) for name in ("start", "middle", "stop", "left", "depth", "test", "unlearned")]
     + [
-        ("between", np.bool_),  # whether `cut` is still the ranks of two values that are at hand
         ("impurity", np.float32),
         ("cut", np.int64),
         ("value", np.int64),
@@ -36,12 +41,6 @@ DRAFT = np.dtype(
     align=True,
 )
 Drafts: TypeAlias = Annotated[Array, DRAFT]
-
-FEW_CLASSES = 8  # in a subtree that is grown on bitsets
-_KEPT_COLUMNS = 256
-# A column as such a subtree has read it. All but the first two fields are sets of its rows.
-READ = np.dtype([(name, np.int64) for name in ("column", "subtree", "rows", "missing", "examples", "others")])
-Reads: TypeAlias = Annotated[Array, READ]
 
 
 class TreeOptions(Struct):
@@ -79,6 +78,13 @@ class Node(Struct):
     pairs: Floats
     centre: float = 0.0
     sum: float = 0.0
+    spread: float = 0.0  # at least the sum of squares about the mean, in the pairs' units
+    coded: bool = False  # whether its columns are searched by their codes
+    # How its words were scaled.
+    per_weight: float = 0.0
+    per_target: float = 0.0
+    unit: float = 0.0
+    has_pairs: bool = False  # a counted node writes them only if they are needed
     # Otherwise each row adds an amount to one slot per output. Slots are the outputs, or the
     # classes that the node holds.
     n_slots: int = 0
@@ -139,6 +145,22 @@ class Histogram(Struct):
     set_bits: Longs  # for each byte, the positions of its set bits, a byte each
 
 
+class Coded(Struct):
+    """For searching a large node by the codes of its columns."""
+
+    words: Longs  # per row of the node
+    ones: Longs = np.ones(CODED_ROWS, np.int64)
+    columns: Ints  # those of a batch that are read by their codes
+    # Per such column and code: the sum of the words, and of the rows. All zero between uses.
+    sums: Longs
+    counts: Longs
+    moved: Longs
+    scores: Singles
+    sides: Bytes  # per code of the best column
+    # Per column: a stretch of `rows` that spans too few of its codes.
+    narrow: Ints
+
+
 class Levels(Struct):
     """For putting the levels of a category in order."""
 
@@ -153,26 +175,6 @@ class Levels(Struct):
     orders: Ints  # the tree's table
 
 
-class Subtree(Struct):
-    """A small node and all below it, as sets of its rows."""
-
-    allowed: bool
-    number: int = 0  # of the subtrees grown so far
-    fewest_rows: int = 1  # in a leaf
-    rows: Ints
-    n_slots: int = 0
-    slots: Longs  # the set of each class at its root
-    channels: Ints
-    n_classes: int = 0
-    classes: Longs  # the same, in the node being split
-    stack: Longs  # the draft and the set of each node that waits
-    # A direct-mapped cache of columns: for each, its rows' codes and the sets of its cuts.
-    columns: Reads
-    codes: Ints
-    sets: Longs
-    ordered: Longs  # the sets of a category's cuts in one node
-
-
 class Split(Struct):
     """The best split so far."""
 
@@ -181,7 +183,12 @@ class Split(Struct):
     cut: int = 0  # the largest key that may go left
     threshold: int = 0
     missing_left: bool = False
-    shelf: int = 0  # of the column's keys
+    shelf: int = 0  # of the column's keys, or BATCH if it was read by its codes. In that case:
+    below: int = 0  # the codes on each side of the cut; `above` is CODES if there is none
+    above: int = 0
+    any_missing: bool = False
+    seen: int = 0  # for a category of few levels, a bit for each that the node holds, or that goes right
+    right: int = 0
 
 
 class Grower(Struct):
@@ -189,17 +196,19 @@ class Grower(Struct):
     layout: Layout
     response: Response
     options: TreeOptions
+    plain: bool
     stop: Bytes  # set by another thread to abandon the work
     random: Random  # for columns
     chance: Random  # for random cuts, afresh in each node
-    rows: Ints  # the bag, ascending within each node
+    rows: Ints  # the bag, ascending within each node; from `n_rows` on, room for a partition
     cases: Floats  # beside each of `rows`: its weight and its first target
     sweep_rows: int  # the largest node to search without bins
     spill: Ints
     bag_weight: float = 0.0
     min_leaf_weight: float = 0.0
+    counted: bool = False  # two classes and no weights: large nodes are counted, and keep no `cases`
+    labels: Bytes  # per row of the table, its class if so
     counting: bool = False  # whether rows must be counted apart from their weight
-    unit_weights: bool = False
     columns: Ints  # in the order drawn
     constant: Ints  # per column, a stretch of `rows` in which it is known not to vary
     drafts: Drafts
@@ -212,7 +221,8 @@ class Grower(Struct):
     cuts: Cuts
     histogram: Histogram
     levels: Levels
-    subtree: Subtree
+    coded: Coded
+    batch: Batch
     best: Split
 
 
@@ -235,26 +245,12 @@ _SET_BITS = np.argsort(
 )
 
 
-def _new_subtree(ranks: Ranks, response: Response, options: TreeOptions) -> Subtree:
-    is_gini = response.classes > 0 and response.outputs == 1 and options.criterion == SQUARED
-    needs_rows = options.max_leaves or options.cost_per_leaf or len(options.directions) or response.state
-    allowed = is_gini and not (needs_rows or options.random_cuts or options.steady)
-    n_kept = min(_KEPT_COLUMNS, 1 << len(ranks.levels).bit_length()) * allowed
-    slots, classes, ordered, stack = np.split(
-        np.zeros(5 * SET_SIZE + 2, np.int64), np.arange(1, 4) * SET_SIZE
-    )
-    return Subtree(
-        allowed=allowed,
-        rows=_ints(SET_SIZE),
-        slots=slots,
-        channels=_ints(FEW_CLASSES),
-        classes=classes,
-        stack=stack,
-        columns=np.zeros(n_kept, READ),
-        codes=_floats(n_kept * SET_SIZE // 2).view(np.int32),
-        sets=np.empty(n_kept * SET_SIZE, np.int64),
-        ordered=ordered,
-    )
+def _is_plain(ranks: Ranks, response: Response, options: TreeOptions) -> bool:
+    """Whether cuts may be compared in single precision, and nodes split in any order."""
+    is_pruned = options.max_leaves or options.cost_per_leaf
+    constrained = is_pruned or options.min_leaf_share or len(options.directions) or options.steady
+    is_usual = response.outputs == 1 and options.criterion == SQUARED
+    return is_usual and not constrained and ranks.n_rows < _MOST_PLAIN_ROWS
 
 
 def new_grower(ranks: Ranks, layout: Layout, response: Response, options: TreeOptions, stop: Array) -> Grower:
@@ -264,27 +260,32 @@ def new_grower(ranks: Ranks, layout: Layout, response: Response, options: TreeOp
     n_slots = max(response.classes, response.outputs, response.leaf_width) + LANES
     n_levels = max(int(ranks.levels.max()), FEW_LEVELS) + 1
     cells = min(n_levels * n_slots, entries) if layout.routed else 0
-    sweeps = ranks.stride and options.criterion != ABSOLUTE and not options.random_cuts
+    plain = _is_plain(ranks, response, options)
+    is_binary = response.classes and response.width == 1 and not (response.relabel or response.summarize)
+    countable = plain and is_binary and ranks.stride and not options.random_cuts
+    sweeps = not plain and ranks.stride and options.criterion != ABSOLUTE and not options.random_cuts
     return Grower(
         ranks=ranks,
         layout=layout,
         response=response,
         options=options,
+        plain=plain,
+        labels=response.values.astype(np.uint8) if countable else np.empty(0, np.uint8),
         stop=stop,
         random=Random(),
         chance=Random(),
-        cases=_per_row(2 * n, float),
+        cases=_per_row(4 * n, float),
         sweep_rows=min(MOST_SWEPT, 8 + 4 * min(options.max_features, LANES)) if sweeps else 0,
-        rows=_per_row(n, np.int32),
+        rows=_per_row(2 * n, np.int32),
         spill=_per_row(n, np.int32),
         columns=np.zeros(n_columns, np.int32),
         constant=_ints(2 * n_columns),
-        drafts=scratch(2 * n, dtype=DRAFT),
+        drafts=scratch(2 * n + 1, dtype=DRAFT),
         bounds=_floats(4 * n if len(options.directions) else 0),
         frontier=_per_row(n, np.int32),
-        sources=_per_row(2 * n if options.max_leaves or options.cost_per_leaf else 0, np.int32),
+        sources=_per_row(2 * n, np.int32),
         node=Node(
-            pairs=_per_row(2 * n, float),
+            pairs=_per_row(2 * (n + MOST_ROWS), float),
             slots=_per_row(entries, np.int32),
             amounts=_per_row(entries, float),
             totals=_floats(n_slots),
@@ -331,6 +332,16 @@ def new_grower(ranks: Ranks, layout: Layout, response: Response, options: TreeOp
             places=_ints(n_levels),
             orders=np.zeros(layout.order_starts[-1], np.int32),
         ),
-        subtree=_new_subtree(ranks, response, options),
+        coded=Coded(
+            words=_per_row(n * plain, np.int64),
+            columns=_ints(CODED_COLUMNS),
+            sums=_floats(CODED_COLUMNS * CODE_STRIDE).view(np.int64),
+            counts=_floats(CODED_COLUMNS * CODE_STRIDE).view(np.int64),
+            moved=np.zeros(CODES, np.int64),
+            scores=_floats(CODE_STRIDE).view(np.float32),
+            sides=np.zeros(CODES, np.uint8),
+            narrow=_ints(2 * n_columns),
+        ),
+        batch=Batch.empty(options.max_features * plain, n * plain, ranks.stride),
         best=Split(),
     )

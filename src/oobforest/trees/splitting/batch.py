@@ -1,0 +1,123 @@
+"""The scratch space in which small nodes are split, many at a time."""
+
+import functools
+from typing import Annotated, TypeAlias
+
+import numpy as np
+
+from oobforest.compiled.buffers import Array, Bytes, Ints, Longs, Singles
+from oobforest.compiled.simd import LANES
+from oobforest.compiled.structs import Struct
+from oobforest.runtime.scratch import scratch
+from oobforest.trees.nodes import FEW_LEVELS
+
+PLACE_BITS = 6  # a cell is a key, and below it the row's place in its node
+MOST_ROWS = 1 << PLACE_BITS  # in a small node
+PLACE = MOST_ROWS - 1
+MOST_NODES = 64
+MOST_CELLS = 2048  # a batch takes no further node once it has so many
+VECTOR_BYTES = 4 * LANES
+
+# A node of the batch, and its best trial.
+ENTRY = np.dtype(
+    [(name, np.int32) for name in ("draft", "size", "trial")]
+    + [(name, np.float64) for name in ("score", "resolution")],
+    align=True,
+)
+Entries: TypeAlias = Annotated[Array, ENTRY]
+
+
+class Batch(Struct):
+    """Small nodes of much the same size. A trial is one column in one of them, and takes one lane."""
+
+    # The nodes that wait: a list for each size, linked through the drafts' `middle`.
+    heads: Ints
+    sizes: int = 0  # bit i is set if some have i + 1 rows
+    waiting_rows: int = 0
+    kept_words: (
+        Longs  # beside the grower's `rows`: a node's words serve all below it, while they are fine enough
+    )
+    size: int = (
+        0  # of the batch's largest node. The others are padded with copies of a row that weigh nothing
+    )
+    n_nodes: int = 0
+    nodes: Entries
+    # Nodes by rows.
+    offsets: Longs  # of each row's ranks
+    words: Longs
+    members: Longs  # each row's bit in its node's set
+    word: int = 0  # random, for drawing columns
+    n_trials: int = 0
+    owners: Ints
+    firsts: Ints  # the owner's first row in the arrays above
+    columns: Ints
+    missing: Ints  # 0 if the column has no gaps here; otherwise the side that they are tried on
+    thresholds: Longs  # where they are drawn at random
+    scores: Singles
+    places: Ints  # of the last cell that goes left
+    cells: Ints  # groups of trials by rows by lanes
+    network: Ints
+    network_starts: Ints
+    # Working space.
+    differences: Bytes  # the bits in which any of a node's rows differs from the first
+    in_row: Bytes  # all bits of a row's bytes, and none of those after it
+    lefts: Ints
+    keys: Ints
+    rows: Ints
+    level_sums: Longs
+    level_keys: Ints  # per level; then the levels' own numbers
+    squares: Singles
+
+    @classmethod
+    def empty(cls, max_features: int, n_rows: int, stride: int) -> "Batch":
+        # A trial with gaps becomes two.
+        trials = 2 * (MOST_CELLS // 2 + max_features) + LANES
+        cells = 2 * (MOST_CELLS + max_features * MOST_ROWS) + LANES * MOST_ROWS
+        rows = MOST_NODES * MOST_ROWS + LANES
+        owners, firsts, columns, missing, places = np.zeros((5, trials), np.int32)
+        room = scratch(cells + 2 * LANES, dtype=np.int32)
+        network, network_starts = _networks()
+        return cls(
+            heads=np.zeros(MOST_ROWS + 1, np.int32),
+            kept_words=scratch(n_rows + 1, dtype=np.int64),
+            nodes=np.zeros(MOST_NODES, ENTRY),
+            offsets=np.empty(rows, np.int64),
+            words=np.empty(rows, np.int64),
+            members=np.empty(rows, np.int64),
+            owners=owners,
+            firsts=firsts,
+            columns=columns,
+            missing=missing,
+            thresholds=np.empty(trials, np.int64),
+            scores=np.empty(trials, np.float32),
+            places=places,
+            cells=room[-room.ctypes.data // 4 % LANES :],
+            network=network,
+            network_starts=network_starts,
+            differences=np.zeros(stride + 2 * VECTOR_BYTES, np.uint8),
+            in_row=np.repeat(np.array([255, 0], np.uint8), [stride, VECTOR_BYTES]),
+            lefts=np.empty(4 * LANES * MOST_ROWS, np.int32),
+            keys=np.empty(MOST_ROWS, np.int32),
+            rows=np.empty(MOST_ROWS, np.int32),
+            level_sums=np.zeros(2 * FEW_LEVELS, np.int64),
+            level_keys=np.append(np.zeros(FEW_LEVELS + 1), np.arange(FEW_LEVELS)).astype(np.int32),
+            squares=np.empty(LANES * MOST_ROWS, np.float32),
+        )
+
+
+@functools.cache
+def _networks() -> tuple[Array, Array]:
+    """Batcher's sorting network for each number of rows, as the pairs of cells to put in order."""
+    pairs = np.array(
+        [
+            (i, i + step)
+            for run in (1 << bit for bit in range(PLACE_BITS))
+            for step in (run >> bit for bit in range(run.bit_length()))
+            for i in range(step % run, MOST_ROWS - step)
+            if (i - step % run) // step % 2 == 0 and i // (2 * run) == (i + step) // (2 * run)
+        ],
+        np.int32,
+    )
+    # Rows beyond the last would sort last and never move, so their pairs can be left out.
+    networks = [LANES * pairs[pairs[:, 1] < n].ravel() for n in range(MOST_ROWS + 1)]
+    return np.concatenate(networks), np.cumsum([0, *map(len, networks)], dtype=np.int32)
