@@ -24,7 +24,7 @@ def _vector_at(context: Any, builder: Any, kind: Any, buffer: Any, index: Any) -
 
 @intrinsic
 def load_narrow(typing: Any, buffer: Any, index: Any) -> Any:
-    """Eight items of a buffer of int32 or float32."""
+    """Eight items of a buffer, as they are."""
     return LanesType(LANES, item=buffer.item)(
         buffer, types.int64
     ), lambda context, builder, _, args: _vector_at(context, builder, buffer, *args)
@@ -39,7 +39,7 @@ def as_singles(typing: Any, lanes: Any) -> Any:
 
 @intrinsic
 def truncated(typing: Any, lanes: Any) -> Any:
-    """Floats of either size as int32, which must hold them."""
+    """Floats as int32, which must hold them."""
     return _INTS(lanes), lambda context, builder, _, args: builder.fptosi(args[0], ir.VectorType(_INT, LANES))
 
 

@@ -124,13 +124,6 @@ def spread(typing: Any, number: Any) -> Any:
 
 
 @intrinsic
-def firsts_of_pairs(typing: Any, lanes: Any) -> Any:
-    """Lanes 0, 0, 2, 2, 4, 4, 6, 6."""
-    picks = [lane & -2 for lane in range(LANES)]
-    return _FLOATS(lanes), lambda context, builder, _, args: shuffle(builder, args[0], picks)
-
-
-@intrinsic
 def where(typing: Any, mask: Any, yes: Any, no: Any) -> Any:
     like = next((kind for kind in (yes, no) if isinstance(kind, LanesType)), LanesType(LANES, item=mask.item))
 

@@ -51,13 +51,14 @@ class _Field:
 
     def __init__(self, name: str, index: int, annotation: Any) -> None:
         self.name, self.word, self.annotation = name, 2 * index, annotation
+        self.is_scalar = annotation in _SCALARS
         self.kind, layout, self.convert = passing(annotation)
         self.layout = f"{layout}{16 - calcsize(layout)}x"
 
     def __get__(self, struct: Any, owner: Any = None) -> Any:
         if struct is None:
             return self
-        if self.annotation in _SCALARS:
+        if self.is_scalar:
             return self.annotation(self._words(struct)[self.word])
         return struct.__dict__[self.name]
 
@@ -137,7 +138,7 @@ def _word(builder: Any, struct: Any, word: int, holding: Any) -> Any:
 @lower_getattr_generic(StructType)
 def _getattr(context: Any, builder: Any, kind: StructType, struct: Any, name: str) -> Any:
     field = kind.declared.fields[name]
-    if field.annotation in _SCALARS:
+    if field.is_scalar:
         return context.unpack_value(
             builder, field.kind, _word(builder, struct, field.word, context.get_data_type(field.kind))
         )

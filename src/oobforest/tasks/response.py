@@ -27,6 +27,9 @@ class Response(Struct):
     relabel: int = 0  # the address of a callback that rewrites `values` for a node's rows, before its split
     summarize: int = 0  # the address of a callback that writes a leaf's `leaf_width` numbers
     state: int = 0  # the address of the Struct that both are given
+    # If each member has values of its own: those of the members from `first_member` on, one after the other.
+    by_member: Floats = np.empty(0)
+    first_member: int = 0
     owned: dict[str, Any] = {}  # noqa: RUF012
 
     @classmethod

@@ -4,7 +4,7 @@ from typing import Annotated, TypeAlias
 
 import numpy as np
 
-from oobforest.compiled.buffers import Array, Floats, Ints, Longs
+from oobforest.compiled.buffers import Array, Floats, Ints, Longs, Singles
 from oobforest.compiled.structs import Struct
 
 # A split sends a row to the node `left` places further on, or to the next if its key is at least `cut`.
@@ -13,9 +13,8 @@ from oobforest.compiled.structs import Struct
 # A leaf has `left` and `test` 0, so a walk stays on it. Its `cut` is the bits of its value, or, where
 # values are vectors, its first entry above COUNT_BITS bits that count its entries.
 NODE = np.dtype([("cut", np.int64), ("left", np.int32), ("test", np.uint32)], align=True)
-LEAF = np.dtype([("weight", np.float64), ("rows", np.int32), ("impurity", np.float32)], align=True)
+LEAF = np.dtype([("weight", np.float64), ("rows", np.int32), ("impurity", np.float32)])
 Nodes: TypeAlias = Annotated[Array, NODE]
-Leaves: TypeAlias = Annotated[Array, LEAF]
 
 FEW_LEVELS = 8  # a category with more levels is ordered once per tree, and then split like a number
 ROUTE_BITS = FEW_LEVELS + 1
@@ -27,10 +26,18 @@ COUNT = 2**COUNT_BITS - 1
 def narrowed(array: Array) -> Array:
     """In the smallest unsigned type that holds these numbers exactly, if any does."""
     array = np.ascontiguousarray(array)
-    if len(array) == 0 or not 0 <= array.min() <= (top := array.max()) < 2**32:
+    if len(array) == 0 or not 0 <= array.min() <= (top := array.max()) < 2**32 or top != int(top):
         return array
     narrow = array.astype(np.min_scalar_type(int(top)), copy=False)
     return narrow if array.dtype.kind != "f" or np.array_equal(narrow, array) else array
+
+
+class Leaves(Struct):
+    """The fields of LEAF, as the grower writes them."""
+
+    weight: Floats
+    rows: Ints
+    impurity: Singles
 
 
 class Layout(Struct):

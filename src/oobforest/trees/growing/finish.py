@@ -8,18 +8,18 @@ from oobforest.trees.splitting.state import Grower
 
 
 @step
-def finish(g: Grower, out: Trees, all_leaves: Leaves, tree: int) -> None:
+def finish(g: Grower, out: Trees, leaves: Leaves, tree: int) -> None:
     """Number the nodes depth first, with children side by side, which lets a file leave out the links."""
     _prune(g)
     root, drafts, sources = out.roots[tree], g.drafts, g.sources
-    nodes, gains, leaves = out.nodes[root:], out.gains[(root - tree) // 2 :], all_leaves[(root + tree) // 2 :]
+    nodes, gains, first_leaf = out.nodes[root:], out.gains[(root - tree) // 2 :], (root + tree) // 2
     # A draft's `middle` now becomes the number of nodes below it, and its `depth` the place of its children.
     for index in range(g.n_drafts - 1, -1, -1):
         draft = drafts[index]
         draft.middle = pick(draft.left > 0, 2 + drafts[draft.left].middle + drafts[draft.left + 1].middle, 0)
     size, n_splits, sources[0], drafts[0].depth = drafts[0].middle + 1, 0, 0, 1
     for i in range(size):
-        draft, node, leaf = drafts[sources[i]], nodes[i], leaves[i - n_splits]
+        draft, node, leaf = drafts[sources[i]], nodes[i], first_leaf + i - n_splits
         split, place = draft.left > 0, draft.depth
         # A leaf writes to two spare drafts and places, since the kind of node is too hard to predict.
         first, at = pick(split, draft.left, g.n_drafts), pick(split, place, size)
@@ -34,7 +34,11 @@ def finish(g: Grower, out: Trees, all_leaves: Leaves, tree: int) -> None:
         node.cut = pick(split, draft.cut, draft.value)
         node.left, node.test = pick(split, place - i, 0), pick(split, test, 0)
         gains[n_splits] = draft.gain
-        leaf.weight, leaf.rows, leaf.impurity = draft.weight, draft.stop - draft.start, draft.impurity
+        leaves.weight[leaf], leaves.rows[leaf], leaves.impurity[leaf] = (
+            draft.weight,
+            draft.stop - draft.start,
+            draft.impurity,
+        )
         n_splits += split
     out.roots[tree + 1] = root + size
     pending = out.width > 1 or g.response.summarize != 0

@@ -2,18 +2,20 @@
 
 import math
 
-from oobforest.compiled.buffers import Ints
+from oobforest.compiled.buffers import Ints, copy_items
 from oobforest.compiled.kernels import inline, kernel, step
 from oobforest.primitives import random
+from oobforest.tasks.response import Response
 from oobforest.trees.growing.finish import finish
 from oobforest.trees.growing.frontier import pop, push
-from oobforest.trees.growing.leaves import describe_rows, draft_leaf
+from oobforest.trees.growing.large_nodes import bequeath, inherit, is_resolved, renew_words, uses_codes
+from oobforest.trees.growing.leaves import draft_leaf
 from oobforest.trees.growing.partition import partition
+from oobforest.trees.growing.relabel import describe_rows
 from oobforest.trees.growing.small_nodes import MOST_WAITING, put_off, split_small_nodes
 from oobforest.trees.nodes import ROUTE_BITS, Leaves, Trees
 from oobforest.trees.splitting.batch import MOST_ROWS
 from oobforest.trees.splitting.categories import order_many_levels
-from oobforest.trees.splitting.node_stats import count_node
 from oobforest.trees.splitting.search import find_split, gains_enough
 from oobforest.trees.splitting.state import Grower
 
@@ -24,12 +26,14 @@ def grow(g: Grower, bags: Ints, first_member: int, out: Trees, leaves: Leaves) -
     n = g.ranks.n_rows
     for tree in range(len(bags) // n):
         random.start(g.random, g.options.seed, first_member + tree, random.SPLIT_STREAM)
+        if len(g.response.by_member):
+            _take_own_values(g.response, first_member + tree)
         size = _fill(g, bags[tree * n : (tree + 1) * n])
         if len(g.layout.ordered):
             _order_levels(g, size)
         g.n_drafts, g.n_frontier = 1, 0
         _bound(g, 0, -math.inf, math.inf)
-        _open(g, 0, 0, size, 0)
+        _open(g, 0, 0, size, 0, 0, 0.0, 0.0)
         while g.n_frontier and (g.n_drafts + 1) // 2 != g.options.max_leaves and not g.stop[0]:
             _add_children(g, pop(g))
             if g.batch.waiting_rows > MOST_WAITING:
@@ -39,17 +43,26 @@ def grow(g: Grower, bags: Ints, first_member: int, out: Trees, leaves: Leaves) -
 
 
 @inline
+def _take_own_values(response: Response, member: int) -> None:
+    first = (member - response.first_member) * len(response.values)
+    copy_items(response.values, response.by_member[first : first + len(response.values)])
+
+
+@inline
 def _fill(g: Grower, counts: Ints) -> int:
-    options, size, total, all_ones = g.options, 0, 0.0, True
+    options, size, total, largest = g.options, 0, 0.0, 0
     for row in range(len(counts)):
-        weight = max(counts[row], 0) * (options.weights[row] if len(options.weights) else 1.0)
-        g.cases[2 * size], g.cases[2 * size + 1] = weight, g.response.values[row * g.response.outputs]
-        g.rows[size] = row
-        size += weight > 0
-        total += weight
-        all_ones &= (weight == 0) | (weight == 1)
+        g.weights[row], largest = max(counts[row], 0), max(largest, counts[row])
+    for row in range(len(options.weights)):
+        g.weights[row] *= options.weights[row]
+    for row in range(len(counts)):
+        g.rows[size], total = row, total + g.weights[row]
+        size += g.weights[row] > 0
+    all_ones = largest == 1
+    for i in range(size if len(options.weights) else 0):
+        all_ones = (all_ones or i == 0) and g.weights[g.rows[i]] == 1
     g.bag_weight, g.counting = total, options.min_leaf_rows > 1 and not all_ones
-    g.counted = all_ones and len(g.labels) > 0
+    g.whole_weights = all_ones or (len(options.weights) == 0 and total < 2**29)
     g.min_leaf_weight = max(options.min_leaf_share * total, options.min_leaf_rows if all_ones else 0)
     for column in range(len(g.columns)):
         g.columns[column], g.constant[2 * column + 1], g.coded.narrow[2 * column + 1] = column, 0, 0
@@ -67,39 +80,49 @@ def _order_levels(g: Grower, size: int) -> None:
 
 
 @step
-def _open(g: Grower, index: int, start: int, stop: int, depth: int) -> None:
-    """Draft a node as a leaf. If it can be split, partition its rows and put it on the frontier."""
+def _open(
+    g: Grower, index: int, start: int, stop: int, depth: int, whole: int, per_weight: float, per_target: float
+) -> None:
+    """Draft a node as a leaf. If it can be split, partition its rows and put it on the frontier.
+
+    The last three arguments describe its rows' words, or are 0.
+    """
     node, options, draft = g.node, g.options, g.drafts[index]
     if g.plain and stop - start <= MOST_ROWS:
-        put_off(g, index, start, stop, depth)
+        put_off(g, index, start, stop, depth, per_target)
         return
-    if g.counted:
-        count_node(g, start, stop)
-    else:
-        describe_rows(g, start, stop)
     draft.start, draft.stop, draft.depth, draft.left = start, stop, depth, 0
-    draft_leaf(g, index)
-    if not node.mixed or node.size < options.min_split_rows or depth >= options.max_depth:
+    may_split = (stop - start >= options.min_split_rows) & (depth < options.max_depth)
+    inherits = may_split and inherit(g, index, whole, per_weight, per_target)
+    if inherits and not node.mixed:
         return
-    # The second bound is more than rounding can leave on an empty side, and the third keeps it above 0.
-    node.min_weight = max(g.min_leaf_weight, node.weight * node.size * 2.0**-52, 5e-324)
-    if node.weight < 2 * node.min_weight or not find_split(g):
-        return
-    if gains_enough(g, node.loss):
-        partition(g, index)
-        if start < draft.middle < stop:  # whatever rounding did to the gains, no child is empty
-            push(g, index)
+    found = inherits and find_split(g) and gains_enough(g, 0.0)
+    if not (found and is_resolved(g)):
+        describe_rows(g, start, stop)
+        draft_leaf(g, index)
+        if not (node.mixed and may_split) or (inherits and not found):
+            return
+        if uses_codes(g):
+            renew_words(g)
+        if not (find_split(g) and gains_enough(g, node.loss)):
+            return
+    partition(g, index)
+    if start < draft.middle < stop:  # whatever rounding did to the gains, no child is empty
+        push(g, index)
+        if uses_codes(g):
+            bequeath(g, index)
 
 
 @inline
 def _add_children(g: Grower, index: int) -> None:
-    draft, left = g.drafts[index], g.n_drafts
+    draft, left, legacy = g.drafts[index], g.n_drafts, g.coded.legacies[g.drafts[index].start // MOST_ROWS]
+    left_sum, per_weight, per_target = legacy.left, legacy.per_weight, legacy.per_target
     draft.left = left
     g.n_drafts += 2
     if len(g.options.directions):
         _bound_children(g, index)
-    _open(g, left + 1, draft.middle, draft.stop, draft.depth + 1)
-    _open(g, left, draft.start, draft.middle, draft.depth + 1)
+    _open(g, left + 1, draft.middle, draft.stop, draft.depth + 1, legacy.right, per_weight, per_target)
+    _open(g, left, draft.start, draft.middle, draft.depth + 1, left_sum, per_weight, per_target)
 
 
 @inline

@@ -2,11 +2,9 @@
 
 from oobforest.compiled.bits import first_bit, float_to_bits, pick, without_first
 from oobforest.compiled.kernels import inline, step
-from oobforest.trees.growing.partition import move_row
-from oobforest.trees.growing.relabel import call_task, relabel
+from oobforest.trees.growing.relabel import call_task, describe_rows
 from oobforest.trees.nodes import COUNT_BITS, Trees
 from oobforest.trees.splitting.batch import MOST_ROWS
-from oobforest.trees.splitting.node_stats import describe
 from oobforest.trees.splitting.state import Grower
 
 PENDING = -1  # as a float's bits, a NaN that no sum gives
@@ -15,12 +13,6 @@ PENDING = -1  # as a float's bits, a NaN that no sum gives
 @inline
 def _scalar(value: float) -> int:
     return float_to_bits(value + 0.0)  # the bits of -0.0 would let a walk leave the leaf
-
-
-@step
-def describe_rows(g: Grower, start: int, stop: int) -> None:
-    relabel(g, start, stop)
-    describe(g, start, stop)
 
 
 @inline
@@ -48,7 +40,7 @@ def lay_out(g: Grower, index: int) -> tuple[int, int]:
     if not members:
         return draft.start + 0, draft.stop + 0
     while members:
-        move_row(g.rows, g.cases, draft.start + first_bit(members), place)
+        g.rows[place] = g.rows[draft.start + first_bit(members)]
         members, place = without_first(members), place + 1
     return g.ranks.n_rows, place
 

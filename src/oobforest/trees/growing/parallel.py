@@ -14,16 +14,16 @@ from oobforest.runtime.scratch import scratch
 from oobforest.runtime.threads import in_order, slices, with_scratch
 from oobforest.tasks.response import Response
 from oobforest.trees.growing.grower import grow
-from oobforest.trees.nodes import LEAF, NODE, Layout, Trees, narrowed
+from oobforest.trees.nodes import LEAF, NODE, Layout, Leaves, Trees, narrowed
 from oobforest.trees.splitting.state import Grower, TreeOptions, new_grower
 
 SHRINK = "Lower n_estimators or max_samples, or raise min_samples_leaf."
-_ROWS_PER_TASK = 2**15
+_ROWS_PER_TASK = 2**17
 _WORK_FOR_THREADS = 150_000  # cells at the roots; less is done sooner than threads start
 _JOINED = ("nodes", "channels", "amounts", "orders", "gains")
 
 
-def _room(layout: Layout, response: Response, n_trees: int, bag_rows: int) -> tuple[Trees, Array]:
+def _room(layout: Layout, response: Response, n_trees: int, bag_rows: int) -> tuple[Trees, Leaves]:
     """Space for the trees and leaves of bags that hold this many distinct rows between them."""
     per_row = response.leaf_width if response.summarize else response.outputs
     entries = 0 if response.leaf_width == 1 else bag_rows * per_row + n_trees * response.classes
@@ -39,7 +39,7 @@ def _room(layout: Layout, response: Response, n_trees: int, bag_rows: int) -> tu
         gains=scratch(bag_rows),
         leaves={},
     )
-    return trees, scratch(bag_rows, dtype=LEAF)
+    return trees, Leaves(**{name: scratch(bag_rows, dtype=LEAF[name]) for name in Leaves.names})
 
 
 def grow_trees(
@@ -57,21 +57,21 @@ def grow_trees(
     """
     layout, stop = Layout.of(ranks.levels), np.zeros(1, np.uint8)
 
-    spare: SimpleQueue[tuple[Trees, Array]] = SimpleQueue()  # fresh memory costs page faults
+    spare: SimpleQueue[tuple[Trees, Leaves]] = SimpleQueue()  # fresh memory costs page faults
 
-    def grow_some(task: range, grower: Grower) -> tuple[Trees, Array]:
+    def grow_some(task: range, grower: Grower) -> tuple[Trees, Leaves]:
         bags = draw(task)
         bag_rows = int(np.count_nonzero(bags > 0))
         try:
             room = spare.get_nowait()
         except Empty:
             room = None
-        if room is None or len(room[1]) < bag_rows:
+        if room is None or len(room[1].rows) < bag_rows:
             room = _room(layout, grower.response, per_task, bag_rows + bag_rows // 8)
         trees, leaves = room
         grow(grower, bags, task.start, trees, leaves)
-        filled = leaves[: (trees.roots[len(task)] + len(task)) // 2]
-        trees.leaves = {name: narrowed(filled[name]) for name in LEAF.names or ()}
+        n_leaves = (trees.roots[len(task)] + len(task)) // 2
+        trees.leaves = {name: narrowed(getattr(leaves, name)[:n_leaves]) for name in Leaves.names}
         return room
 
     threads = threads if ranks.n_rows * options.max_features * len(members) > _WORK_FOR_THREADS else 1

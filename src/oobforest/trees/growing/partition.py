@@ -3,14 +3,14 @@
 from numba import int32, uint32
 
 from oobforest.compiled.bits import pick
-from oobforest.compiled.buffers import Floats, Ints, copy_items
+from oobforest.compiled.buffers import Ints, copy_items
 from oobforest.compiled.kernels import inline, step
-from oobforest.compiled.simd import load_pair, store
 from oobforest.data.bins import CODES
 from oobforest.data.keys import INFINITY
 from oobforest.data.ranks import column_ranks, key_of, rank_at, top_rank
 from oobforest.trees.growing.thresholds import threshold
 from oobforest.trees.nodes import FEW_LEVELS, ROUTE_BITS
+from oobforest.trees.splitting.code_sums import UNROLLED
 from oobforest.trees.splitting.gather import level_order, shelf
 from oobforest.trees.splitting.state import ABSENT, BATCH, UNSIGNED, Grower
 
@@ -26,7 +26,10 @@ def partition(g: Grower, index: int) -> None:
     below, above, any_missing = _neighbours(keys, best.cut)
     seen, routes = _route_levels(g, keys) if 0 < g.layout.levels[best.column] <= FEW_LEVELS else (0, 0)
     record_split(g, index, below, above, any_missing, seen, routes)
-    g.drafts[index].middle = _move_rows(g, keys, best.cut, -1 if best.missing_left else UNSIGNED)
+    rows, cut, mask, n_right = g.rows[g.node.start :], best.cut, -1 if best.missing_left else UNSIGNED, 0
+    for i in range(len(keys)):
+        n_right += _move_row(g, rows, i, n_right, int(keys[i] & mask > cut))
+    g.drafts[index].middle = _return_spilt(g, n_right)
 
 
 @inline
@@ -76,41 +79,22 @@ def _partition_by_codes(g: Grower, index: int) -> None:
     if top >= CODES:  # only the rows of these two codes need their ranks read
         sides[below] |= _BESIDE_CUT
         sides[above & CODES - 1] |= _BESIDE_CUT * (above < CODES)
+        below, above = 0, UNSIGNED + 1
     elif above == CODES:
         above = UNSIGNED + 1
-    # Each call is a copy of the loop that does only what its case needs.
-    if top >= CODES:
-        n_right, below, above = _move_by_codes(g, True, False) if g.counted else _move_by_codes(g, True, True)
-    else:
-        n_right = (_move_by_codes(g, False, False) if g.counted else _move_by_codes(g, False, True))[0]
+    codes, rows, n_right = g.ranks.codes[column:], g.rows[g.node.start : g.node.start + g.node.size], 0
+    done, ranks = 0 if top >= CODES else len(rows) & -UNROLLED, column_ranks(g.ranks, column)
+    for i in range(0, done, UNROLLED):
+        for j in range(UNROLLED):
+            n_right += _move_row(g, rows, i + j, n_right, sides[codes[rows[i + j] * len(g.columns)]])
+    for i in range(done, len(rows)):
+        side = sides[codes[rows[i] * len(g.columns)]]
+        if side >= _BESIDE_CUT:
+            rank, side = rank_at(ranks, rows[i]), side - _BESIDE_CUT
+            below, above = pick(side != 0, below, max(below, rank)), pick(side != 0, min(above, rank), above)
+        n_right += _move_row(g, rows, i, n_right, side)
     g.drafts[index].middle = _return_spilt(g, n_right)
     record_split(g, index, below - 1, above - 1, best.any_missing, best.seen, best.right)
-
-
-@inline
-def _move_by_codes(g: Grower, flagged: bool, with_cases: bool) -> tuple[int, int, int]:
-    """How many rows went right, and the ranks on each side of the cut among those that are flagged."""
-    codes, stride, ranks = (
-        g.ranks.codes[g.best.column :],
-        len(g.columns),
-        column_ranks(g.ranks, g.best.column),
-    )
-    rows, cases, spill = g.rows[g.node.start :], g.cases[2 * g.node.start :], g.ranks.n_rows - g.node.start
-    sides, n_right, below, above = g.coded.sides, 0, 0, UNSIGNED + 1
-    spilt_rows, spilt_cases = rows[spill:], cases[2 * spill :]
-    for i in range(g.node.size):
-        row = rows[i]
-        side = sides[codes[row * stride]]
-        if flagged and side >= _BESIDE_CUT:
-            rank, side = rank_at(ranks, row), side - _BESIDE_CUT
-            below, above = pick(side != 0, below, max(below, rank)), pick(side != 0, min(above, rank), above)
-        rows[i - n_right] = spilt_rows[n_right] = row
-        if with_cases:
-            case = load_pair(cases, 2 * i)
-            store(cases, 2 * (i - n_right), case)
-            store(spilt_cases, 2 * n_right, case)
-        n_right += side
-    return n_right, below, above
 
 
 @inline
@@ -126,29 +110,16 @@ def _neighbours(keys: Ints, cut: int) -> tuple[int, int, bool]:
 
 
 @inline
-def _move_rows(g: Grower, keys: Ints, cut: int, mask: int) -> int:
-    """A stable partition with no branch: rows that go right wait beyond the bag. Returns where they start."""
-    rows, cases, spill = g.rows[g.node.start :], g.cases[2 * g.node.start :], g.ranks.n_rows - g.node.start
-    n_right = 0
-    for i in range(len(keys)):
-        goes_right = (keys[i] & mask) > cut
-        move_row(rows, cases, i, pick(goes_right, spill + n_right, i - n_right))
-        n_right += goes_right
-    return _return_spilt(g, n_right)
+def _move_row(g: Grower, rows: Ints, i: int, n_right: int, goes_right: int) -> int:
+    """A stable partition with no branch: a row is written to both sides, and kept by one."""
+    rows[i - n_right] = g.spill[n_right] = rows[i]
+    return goes_right
 
 
 @inline
-def move_row(rows: Ints, cases: Floats, source: int, target: int) -> None:
-    rows[target] = rows[source]
-    store(cases, 2 * target, load_pair(cases, 2 * source))
-
-
-@inline
-def _return_spilt(g: Grower, count: int) -> int:
-    middle, spill = g.node.start + g.node.size - count, g.ranks.n_rows
-    copy_items(g.rows[middle:], g.rows[spill : spill + count])
-    if not g.counted:
-        copy_items(g.cases[2 * middle :], g.cases[2 * spill : 2 * (spill + count)])
+def _return_spilt(g: Grower, n_right: int) -> int:
+    middle = g.node.start + g.node.size - n_right
+    copy_items(g.rows[middle:], g.spill[:n_right])
     return middle
 
 

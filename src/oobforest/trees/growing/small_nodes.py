@@ -12,8 +12,9 @@ from oobforest.compiled.kernels import inline, step
 from oobforest.compiled.simd import LANES
 from oobforest.data.ranks import rank_at
 from oobforest.primitives.random import next_word
-from oobforest.trees.growing.leaves import describe_rows, draft_leaf, lay_out, pure_value
+from oobforest.trees.growing.leaves import draft_leaf, lay_out, pure_value
 from oobforest.trees.growing.partition import record_split
+from oobforest.trees.growing.relabel import describe_rows
 from oobforest.trees.nodes import FEW_LEVELS
 from oobforest.trees.splitting.batch import MOST_CELLS, MOST_NODES, MOST_ROWS, PLACE, PLACE_BITS
 from oobforest.trees.splitting.search import gains_enough
@@ -27,18 +28,17 @@ from oobforest.trees.splitting.trials import (
     needs_care,
     read_trials,
 )
-from oobforest.trees.splitting.words import LOW_HALF, NO_SCORE, write_slot_words, write_words
+from oobforest.trees.splitting.words import LOW_HALF, NO_SCORE, are_exact, gain_unit, write_words
 
 MOST_WAITING = 2048  # rows; their ranks should still be in cache when their turn comes
 _FEWEST_STEPS = 2.0**20  # a node whose sums would span fewer gets words of its own
 
 
 @inline
-def put_off(g: Grower, index: int, start: int, stop: int, depth: int) -> None:
-    """For the small child of a large node."""
-    for i in range(start, stop if g.counted else start):
-        g.cases[2 * i], g.cases[2 * i + 1] = 1.0, g.labels[g.rows[i]]
-    _wait(g, index, start, shift_right(-1, MOST_ROWS - (stop - start)), depth, 0.0, math.inf)
+def put_off(g: Grower, index: int, start: int, stop: int, depth: int, per_target: float) -> None:
+    """For the small child of a large node, whose words have this scale, or 0 if there are none."""
+    members, keeps_words = shift_right(-1, MOST_ROWS - (stop - start)), per_target > 0 and are_exact(g)
+    _wait(g, index, start, members, depth, gain_unit(g, per_target), 0.0 if keeps_words else math.inf)
     g.batch.waiting_rows += stop - start
 
 
@@ -67,8 +67,8 @@ def split_small_nodes(g: Grower) -> None:
     waiting = batch.heads[1]
     while waiting:
         draft = g.drafts[waiting - 1]
-        case, waiting = g.cases[2 * (draft.start + first_bit(draft.cut)) :], draft.middle + 0
-        draft.weight, draft.impurity, draft.value = case[0], 0.0, pure_value(g, case[1])
+        row, waiting = g.rows[draft.start + first_bit(draft.cut)], draft.middle + 0
+        draft.weight, draft.impurity, draft.value = g.weights[row], 0.0, pure_value(g, g.response.values[row])
     batch.heads[1] = batch.sizes = batch.waiting_rows = 0
 
 
@@ -93,16 +93,12 @@ def _add_node(g: Grower, index: int, size: int) -> bool:
     batch, draft, options = g.batch, g.drafts[index], g.options
     first, entry, unread = batch.n_nodes * batch.size, batch.nodes[batch.n_nodes], draft.cut + 0
     offsets, words, members = batch.offsets[first:], batch.words[first:], batch.members[first:]
-    rows, cases, kept = g.rows[draft.start :], g.cases[2 * draft.start :], batch.kept_words[draft.start :]
-    weight, low, high, stride = 0.0, math.inf, -math.inf, max(g.ranks.stride, 1)
+    rows, weight, low, high, stride = g.rows[draft.start :], 0.0, math.inf, -math.inf, max(g.ranks.stride, 1)
     for i in range(size):
-        place, rest = first_bit(unread), without_first(unread)
-        offsets[i], words[i], members[i], unread = rows[place] * stride, kept[place], unread ^ rest, rest
-        weight, low, high = (
-            weight + cases[2 * place],
-            min(low, cases[2 * place + 1]),
-            max(high, cases[2 * place + 1]),
-        )
+        row, rest = rows[first_bit(unread)], without_first(unread)
+        offsets[i], words[i], members[i], unread = row * stride, g.words[row], unread ^ rest, rest
+        weight, target = weight + g.weights[row], g.response.values[row]
+        low, high = min(low, target), max(high, target)
     entry.resolution, draft.weight = draft.weight, weight
     if low == high and not g.response.relabel:
         draft.impurity, draft.value = 0.0, pure_value(g, low)
@@ -136,17 +132,11 @@ def _describe(g: Grower, index: int) -> None:
 @step
 def _renew_words(g: Grower, index: int, words: Longs) -> float:
     """Of the described node. Returns their resolution."""
-    draft = g.drafts[index]
-    if g.response.width > 1:
-        write_slot_words(g, words)
-    else:
-        write_words(g, words)
-    draft.gain, kept, unread = g.node.unit, g.batch.kept_words[draft.start :], draft.cut + 0
-    if g.response.relabel:
-        return math.inf
+    write_words(g)
     for i in range(g.node.size):
-        kept[first_bit(unread)], unread = words[i], without_first(unread)
-    return _FEWEST_STEPS / g.node.per_target
+        words[i] = g.words[g.rows[g.node.start + i]]
+    g.drafts[index].gain = gain_unit(g, g.node.per_target)
+    return math.inf if g.response.relabel else _FEWEST_STEPS / g.node.per_target
 
 
 @inline

@@ -34,9 +34,6 @@ class Batch(Struct):
     heads: Ints
     sizes: int = 0  # bit i is set if some have i + 1 rows
     waiting_rows: int = 0
-    kept_words: (
-        Longs  # beside the grower's `rows`: a node's words serve all below it, while they are fine enough
-    )
     size: int = (
         0  # of the batch's largest node. The others are padded with copies of a row that weigh nothing
     )
@@ -69,7 +66,7 @@ class Batch(Struct):
     squares: Singles
 
     @classmethod
-    def empty(cls, max_features: int, n_rows: int, stride: int) -> "Batch":
+    def empty(cls, max_features: int, stride: int) -> "Batch":
         # A trial with gaps becomes two.
         trials = 2 * (MOST_CELLS // 2 + max_features) + LANES
         cells = 2 * (MOST_CELLS + max_features * MOST_ROWS) + LANES * MOST_ROWS
@@ -79,7 +76,6 @@ class Batch(Struct):
         network, network_starts = _networks()
         return cls(
             heads=np.zeros(MOST_ROWS + 1, np.int32),
-            kept_words=scratch(n_rows + 1, dtype=np.int64),
             nodes=np.zeros(MOST_NODES, ENTRY),
             offsets=np.empty(rows, np.int64),
             words=np.empty(rows, np.int64),

@@ -11,7 +11,7 @@ from oobforest.data.ranks import column_ranks, rank_at
 from oobforest.primitives.random import below, uniform
 from oobforest.primitives.sorting import sort_positions
 from oobforest.trees.nodes import FEW_LEVELS
-from oobforest.trees.splitting.state import Grower
+from oobforest.trees.splitting.state import CLASS_PLANES, PLANE, Grower
 
 _POWER_STEPS = 6
 
@@ -31,11 +31,7 @@ def order_few_levels(g: Grower, keys: Ints, n_levels: int) -> None:
         elif g.options.random_cuts:
             scores[level] = uniform(g.chance)
         present += levels.weights[level] > 0
-    for level in range(1, n_levels + 1):
-        place = 0
-        for other in range(1, n_levels + 1):
-            place += (scores[other] < scores[level]) | ((scores[other] == scores[level]) & (other < level))
-        levels.places[level] = place
+    _place_levels(g, n_levels)
     g.cuts.low, g.cuts.high = 0, present - 1
     if g.options.random_cuts:
         last_left = below(g.chance, present - 1)
@@ -45,6 +41,36 @@ def order_few_levels(g: Grower, keys: Ints, n_levels: int) -> None:
     levels.places[0] = -1
     for i in range(g.node.size):
         keys[i] = levels.places[keys[i] + 1]
+
+
+@step
+def _place_levels(g: Grower, n_levels: int) -> None:
+    """From 0, in order of their scores."""
+    scores = g.levels.scores
+    for level in range(1, n_levels + 1):
+        place = 0
+        for other in range(1, n_levels + 1):
+            place += (scores[other] < scores[level]) | ((scores[other] == scores[level]) & (other < level))
+        g.levels.places[level] = place
+
+
+@step
+def order_class_sums(g: Grower, sums: Longs, n_levels: int) -> Ints:
+    """As `order_words`, from the planes of more than two classes."""
+    levels, n_classes, cell = g.levels, g.coded.n_classes, 0
+    for level in range(n_levels + 1):
+        levels.weights[level] = sums[level]
+        for slot in range(n_classes):
+            levels.cell_levels[cell], levels.cell_slots[cell] = level, slot
+            levels.sums[cell] = sums[CLASS_PLANES + g.coded.classes[slot] * PLANE + level]
+            cell += levels.sums[cell] > 0
+    _find_direction(g, n_levels, n_classes, cell)
+    for level in range(1, n_levels + 1):
+        levels.scores[level] = levels.scores[level] if sums[level] else math.inf
+    _place_levels(g, n_levels)
+    for level in range(1, n_levels + 1):
+        levels.places[level] = (levels.places[level] + 1) * (sums[level] != 0)
+    return levels.places
 
 
 @step
@@ -60,7 +86,7 @@ def order_words(g: Grower, sums: Longs, n_levels: int) -> Ints:
 
 @inline
 def write_level_keys(sums: Longs, keys: Ints) -> None:
-    """For few levels, from the sums of their words: distinct keys from 1 to 2 ** 24, in order of their means."""
+    """From the sums of a few levels' words: distinct keys below 2 ** 24, in order of their means."""
     weights, totals = load_words(sums, 1)
     # The mean, squeezed between -1 and 1.
     squeezed = as_singles(totals) / (as_singles(larger(weights, 1)) + as_singles(larger(totals, 0 - totals)))
@@ -145,7 +171,7 @@ def _score_levels(g: Grower, keys: Ints, n_levels: int, weighted: bool) -> None:
     if _is_scalar(g):
         _take_means(g, n_levels)
     else:
-        _find_direction(g, n_levels, _list_cells(g, keys, n_levels, weighted))
+        _find_direction(g, n_levels, node.n_slots, _list_cells(g, keys, n_levels, weighted))
 
 
 @inline
@@ -180,10 +206,10 @@ def _list_cells(g: Grower, keys: Ints, n_levels: int, weighted: bool) -> int:
     return (n_levels + 1) * width if merged else n * g.response.outputs
 
 
-@inline
-def _find_direction(g: Grower, n_levels: int, n_cells: int) -> None:
+@step
+def _find_direction(g: Grower, n_levels: int, n_slots: int, n_cells: int) -> None:
     """Score the levels along the first principal component of their mean vectors, by power iteration."""
-    levels, direction = g.levels, g.levels.direction[: g.node.n_slots]
+    levels, direction = g.levels, g.levels.direction[:n_slots]
     for slot in range(len(direction)):
         direction[slot] = uniform(g.random) - 0.5
     for steps in range(_POWER_STEPS + 1):

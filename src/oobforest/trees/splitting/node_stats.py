@@ -2,28 +2,30 @@
 
 import math
 
-from oobforest.compiled.buffers import Floats, Ints
+from oobforest.compiled.buffers import Ints
 from oobforest.compiled.kernels import inline, step
-from oobforest.compiled.simd import LANES, firsts_of_pairs, load, spread, store, where
-from oobforest.compiled.simd import total as add_lanes
+from oobforest.compiled.simd import LANES
 from oobforest.primitives.sorting import sort_positions
 from oobforest.tasks.response import ABSOLUTE, DEVIANCE, SQUARED
 from oobforest.trees.splitting.state import Grower
 
-_PAIRS = LANES // 2
 _ROUNDING = 1e-12  # of a sum of squares: more than a subtraction can lose
 
 
-@inline
+@step
 def describe(g: Grower, start: int, stop: int) -> None:
     node, response = g.node, g.response
-    rows, pairs, cases = g.rows[start:stop], node.pairs, g.cases[2 * start :]
+    rows, pairs, weights, values, outputs = (
+        g.rows[start:stop],
+        node.pairs,
+        g.weights,
+        response.values,
+        response.outputs,
+    )
     # Measuring from a target of the node keeps the precision of targets that lie far from zero.
-    centre = cases[1]
-    done = len(rows) & -_PAIRS if len(rows) >= 4 * _PAIRS else 0
-    weight, total, squares = _pair_up(g, cases[: 2 * done], centre) if done else (0.0, 0.0, 0.0)
-    for i in range(done, len(rows)):
-        row_weight, deviation = cases[2 * i], cases[2 * i + 1] - centre
+    centre, weight, total, squares = values[rows[0] * outputs], 0.0, 0.0, 0.0
+    for i in range(len(rows)):
+        row_weight, deviation = weights[rows[i]], values[rows[i] * outputs] - centre
         pairs[2 * i], pairs[2 * i + 1] = row_weight, row_weight * deviation
         weight += row_weight
         total += row_weight * deviation
@@ -38,52 +40,13 @@ def describe(g: Grower, start: int, stop: int) -> None:
         factor / weight,
         about_mean + _ROUNDING * squares,
     )
-    node.has_pairs = True
+    node.is_described = True
     node.paired = response.width == 1 and g.options.criterion == SQUARED
     if not node.paired and (mixed or response.outputs > 1):
         if response.classes:
             _count_classes(g, rows)
         else:
             _sum_outputs(g, rows)
-
-
-@inline
-def count_node(g: Grower, start: int, stop: int) -> None:
-    """Describe a node of a counted tree, and write its words."""
-    node, rows, words, labels, whole = g.node, g.rows[start:stop], g.coded.words, g.labels, 0
-    for i in range(len(rows)):
-        word = words[i] = labels[rows[i]] << 32 | 1
-        whole += word
-    n, hits = len(rows), whole >> 32
-    node.start, node.size, node.weight, node.mixed = start, n, n, 0 < hits < n
-    node.centre, node.sum, node.value = 0.0, hits, hits / n
-    node.loss, node.scale, node.paired, node.has_pairs = 2 * hits * (n - hits) / n, 2 / n, True, False
-    node.per_weight, node.unit = 1.0, 2.0
-
-
-@step
-def write_pairs(g: Grower) -> None:
-    """Of a node that was only counted."""
-    for i in range(g.node.size):
-        g.node.pairs[2 * i], g.node.pairs[2 * i + 1] = 1.0, g.coded.words[i] >> 32
-    g.node.has_pairs = True
-
-
-@inline
-def _pair_up(g: Grower, cases: Floats, centre: float) -> tuple[float, float, float]:
-    """The loop of `describe`, several rows at a time."""
-    numbers = load(g.cuts.lane_numbers, 0)
-    is_target, sums, squares = numbers > firsts_of_pairs(numbers), spread(0), spread(0)
-    for j in range(0, len(cases), LANES):
-        deviations = where(is_target, load(cases, j) - centre, 1)
-        pairs = firsts_of_pairs(load(cases, j)) * deviations
-        store(g.node.pairs, j, pairs)
-        sums, squares = sums + pairs, squares + pairs * deviations
-    return (
-        add_lanes(where(is_target, 0, sums)),
-        add_lanes(where(is_target, sums, 0)),
-        add_lanes(where(is_target, squares, 0)),
-    )
 
 
 @step
@@ -93,9 +56,7 @@ def _count_classes(g: Grower, rows: Ints) -> None:
     n_slots = 0
     for output in range(outputs):
         for i in range(len(rows)):
-            channel = int(
-                targets[rows[i] * outputs + output] if output else g.cases[2 * (node.start + i) + 1]
-            )
+            channel = int(targets[rows[i] * outputs + output])
             slot = node.slot_of[channel]
             if slot < 0:
                 slot = node.slot_of[channel] = n_slots

@@ -28,32 +28,33 @@ from oobforest.tasks.response import ABSOLUTE
 from oobforest.trees.nodes import FEW_LEVELS
 from oobforest.trees.splitting.binning import last_key, lay_bins
 from oobforest.trees.splitting.categories import order_few_levels
-from oobforest.trees.splitting.codes import CONSTANT, TOO_COARSE, fill_codes, rate_codes
+from oobforest.trees.splitting.code_sums import fill_codes
+from oobforest.trees.splitting.codes import CONSTANT, TOO_COARSE, rate_codes
 from oobforest.trees.splitting.gains import FORBIDDEN, NO_GAIN, TIE, beats, near_best, rate_cuts
 from oobforest.trees.splitting.gather import expand, gather, gather_stored, shelf, shelf_of
 from oobforest.trees.splitting.histogram import fill_histogram
-from oobforest.trees.splitting.node_stats import write_pairs
+from oobforest.trees.splitting.node_stats import describe
 from oobforest.trees.splitting.small_nodes import read_lanes, shelve_lane, sweep
 from oobforest.trees.splitting.state import ABSENT, BATCH, CODED_COLUMNS, MAX_CUTS, UNSIGNED, Grower
-from oobforest.trees.splitting.words import write_words
 
 _CHANCE = 0x5851F42D4C957F2D  # any number will do that sets a node's own stream apart from the tree's
 
 
-@inline
+@step
 def find_split(g: Grower) -> bool:
     """Leave the best split of the described node in `g.best`, if the rules allow any."""
     node, best, cuts = g.node, g.best, g.cuts
+    # The second bound is more than rounding can leave on an empty side, and the third keeps it above 0.
+    node.min_weight = max(g.min_leaf_weight, node.weight * node.size * 2.0**-52, 5e-324)
+    if node.weight < 2 * node.min_weight:
+        return False
     best.gain, best.shelf = NO_GAIN, BATCH
     g.chance.state = g.random.state ^ _CHANCE
     word, drawn, any_varies, small = next_word(g.random), 0, False, node.size <= g.sweep_rows
     # Any column that parts two rows is perfect, so they try one at a time.
     batch_size = 1 if node.size == 2 else LANES if small else min(BATCH, len(cuts.keys) // node.size - 1)
-    node.coded = g.plain and node.paired and not g.options.random_cuts
-    if node.coded and g.ranks.stride:
-        batch_size = CODED_COLUMNS
-        if not g.counted:
-            write_words(g, g.coded.words)
+    coded = g.coded.allowed and g.ranks.stride > 0
+    batch_size = CODED_COLUMNS if coded else batch_size
     plain_pair = small and _is_plain_pair(g)
     while drawn < g.options.max_features or (not any_varies and drawn < len(g.columns)):
         limit, count, categories, few_levels = max(g.options.max_features, drawn + 1), 0, False, False
@@ -63,7 +64,7 @@ def find_split(g: Grower) -> bool:
             count += 1 - is_within(g, g.constant, column)
             categories |= g.layout.levels[column] > 0
             few_levels |= 0 < g.layout.levels[column] <= FEW_LEVELS
-        if count and node.coded and g.ranks.stride:
+        if count and coded:
             any_varies |= _try_codes(g, cuts.batch[:count])
         elif count and plain_pair and not categories and _both_known(g, cuts.batch[0]):
             any_varies |= _try_pair(g, cuts.batch[0])
@@ -167,8 +168,8 @@ def _try_lanes(g: Grower, columns: Ints, categories: bool) -> bool:
 def _try_bins(g: Grower, columns: Ints) -> bool:
     cuts, best, taken, any_varies = g.cuts, g.best, g.best.shelf, False
     dense = g.ranks.stride > 0
-    if not g.node.has_pairs:
-        write_pairs(g)
+    if not g.node.is_described:
+        describe(g, g.node.start, g.node.start + g.node.size)
     if dense:
         gather(g, columns, taken)
     for lane in range(len(columns)):

@@ -22,7 +22,10 @@ MOST_SWEPT = 48  # rows in a node that is searched without bins
 MAX_CUTS = (MOST_SWEPT + 2) * LANES
 FEWEST_CODES = 64  # a node that spans fewer of a long column's codes bins its ranks afresh
 CODED_COLUMNS, CODED_ROWS = 8, 512  # at a time
+CODED_CLASSES = 32  # at most
 CODE_STRIDE = CODES + 3 * LANES  # room to round up to lanes; and like bins of two columns share no cache set
+PLANE = CODED_COLUMNS * CODE_STRIDE
+ROW_PLANE, CLASS_PLANES = PLANE, 2 * PLANE
 _MOST_PLAIN_ROWS = 2**24  # so that 32 bits hold a rank with a row's place in its node, and any sum of weights
 ABSENT = -1  # among a node's keys, a missing value
 UNSIGNED = 2**32 - 1  # `key & UNSIGNED` puts missing values last
@@ -41,6 +44,10 @@ DRAFT = np.dtype(
     align=True,
 )
 Drafts: TypeAlias = Annotated[Array, DRAFT]
+
+# What a large node leaves to its children: the sums of their words, and how those were scaled.
+LEGACY = np.dtype([("left", np.int64), ("right", np.int64), ("per_weight", float), ("per_target", float)])
+Legacies: TypeAlias = Annotated[Array, LEGACY]
 
 
 class TreeOptions(Struct):
@@ -79,12 +86,10 @@ class Node(Struct):
     centre: float = 0.0
     sum: float = 0.0
     spread: float = 0.0  # at least the sum of squares about the mean, in the pairs' units
-    coded: bool = False  # whether its columns are searched by their codes
     # How its words were scaled.
     per_weight: float = 0.0
     per_target: float = 0.0
-    unit: float = 0.0
-    has_pairs: bool = False  # a counted node writes them only if they are needed
+    is_described: bool = False  # or else only its size and weight are known
     # Otherwise each row adds an amount to one slot per output. Slots are the outputs, or the
     # classes that the node holds.
     n_slots: int = 0
@@ -148,17 +153,19 @@ class Histogram(Struct):
 class Coded(Struct):
     """For searching a large node by the codes of its columns."""
 
-    words: Longs  # per row of the node
-    ones: Longs = np.ones(CODED_ROWS, np.int64)
+    allowed: bool
+    whole: int = 0  # the sum of the node's words
+    n_classes: int = 0  # that it holds, if there are more than two in all
+    classes: Ints
+    class_weights: Longs  # per class
     columns: Ints  # those of a batch that are read by their codes
-    # Per such column and code: the sum of the words, and of the rows. All zero between uses.
+    # Planes by columns by codes. The planes are the words, the rows and each class. All zero between uses.
     sums: Longs
-    counts: Longs
     moved: Longs
     scores: Singles
     sides: Bytes  # per code of the best column
-    # Per column: a stretch of `rows` that spans too few of its codes.
-    narrow: Ints
+    narrow: Ints  # per column: a stretch of `rows` that spans too few of its codes
+    legacies: Legacies  # at a node's start over MOST_ROWS, which no other large node on the frontier shares
 
 
 class Levels(Struct):
@@ -187,6 +194,7 @@ class Split(Struct):
     below: int = 0  # the codes on each side of the cut; `above` is CODES if there is none
     above: int = 0
     any_missing: bool = False
+    left: int = 0  # the sum of the words that go left
     seen: int = 0  # for a category of few levels, a bit for each that the node holds, or that goes right
     right: int = 0
 
@@ -200,14 +208,14 @@ class Grower(Struct):
     stop: Bytes  # set by another thread to abandon the work
     random: Random  # for columns
     chance: Random  # for random cuts, afresh in each node
-    rows: Ints  # the bag, ascending within each node; from `n_rows` on, room for a partition
-    cases: Floats  # beside each of `rows`: its weight and its first target
+    rows: Ints  # the bag, ascending within each node; from `n_rows` on, room for a small node
+    weights: Floats  # per row of the table: its weight in the bag
+    words: Longs  # per row of the table; see `words.py`
     sweep_rows: int  # the largest node to search without bins
     spill: Ints
     bag_weight: float = 0.0
     min_leaf_weight: float = 0.0
-    counted: bool = False  # two classes and no weights: large nodes are counted, and keep no `cases`
-    labels: Bytes  # per row of the table, its class if so
+    whole_weights: bool = False
     counting: bool = False  # whether rows must be counted apart from their weight
     columns: Ints  # in the order drawn
     constant: Ints  # per column, a stretch of `rows` in which it is known not to vary
@@ -259,10 +267,9 @@ def new_grower(ranks: Ranks, layout: Layout, response: Response, options: TreeOp
     sorted_entries = entries if options.criterion == ABSOLUTE else 0
     n_slots = max(response.classes, response.outputs, response.leaf_width) + LANES
     n_levels = max(int(ranks.levels.max()), FEW_LEVELS) + 1
-    cells = min(n_levels * n_slots, entries) if layout.routed else 0
+    cells = max(min(n_levels * n_slots, entries), (FEW_LEVELS + 1) * CODED_CLASSES) if layout.routed else 0
     plain = _is_plain(ranks, response, options)
-    is_binary = response.classes and response.width == 1 and not (response.relabel or response.summarize)
-    countable = plain and is_binary and ranks.stride and not options.random_cuts
+    n_planes = 2 + response.classes * (2 < response.classes <= CODED_CLASSES)
     sweeps = not plain and ranks.stride and options.criterion != ABSOLUTE and not options.random_cuts
     return Grower(
         ranks=ranks,
@@ -270,13 +277,13 @@ def new_grower(ranks: Ranks, layout: Layout, response: Response, options: TreeOp
         response=response,
         options=options,
         plain=plain,
-        labels=response.values.astype(np.uint8) if countable else np.empty(0, np.uint8),
         stop=stop,
         random=Random(),
         chance=Random(),
-        cases=_per_row(4 * n, float),
+        weights=_per_row(n, float),
+        words=_per_row(n * plain, np.int64),
         sweep_rows=min(MOST_SWEPT, 8 + 4 * min(options.max_features, LANES)) if sweeps else 0,
-        rows=_per_row(2 * n, np.int32),
+        rows=_per_row(n + MOST_ROWS, np.int32),
         spill=_per_row(n, np.int32),
         columns=np.zeros(n_columns, np.int32),
         constant=_ints(2 * n_columns),
@@ -285,7 +292,7 @@ def new_grower(ranks: Ranks, layout: Layout, response: Response, options: TreeOp
         frontier=_per_row(n, np.int32),
         sources=_per_row(2 * n, np.int32),
         node=Node(
-            pairs=_per_row(2 * (n + MOST_ROWS), float),
+            pairs=_per_row(2 * n, float),
             slots=_per_row(entries, np.int32),
             amounts=_per_row(entries, float),
             totals=_floats(n_slots),
@@ -333,15 +340,17 @@ def new_grower(ranks: Ranks, layout: Layout, response: Response, options: TreeOp
             orders=np.zeros(layout.order_starts[-1], np.int32),
         ),
         coded=Coded(
-            words=_per_row(n * plain, np.int64),
+            allowed=plain and not options.random_cuts and response.classes <= CODED_CLASSES,
+            classes=_ints(CODED_CLASSES),
+            class_weights=np.zeros(CODED_CLASSES, np.int64),
             columns=_ints(CODED_COLUMNS),
-            sums=_floats(CODED_COLUMNS * CODE_STRIDE).view(np.int64),
-            counts=_floats(CODED_COLUMNS * CODE_STRIDE).view(np.int64),
+            sums=_floats(plain * n_planes * PLANE).view(np.int64),
             moved=np.zeros(CODES, np.int64),
             scores=_floats(CODE_STRIDE).view(np.float32),
             sides=np.zeros(CODES, np.uint8),
             narrow=_ints(2 * n_columns),
+            legacies=np.zeros(1 + n // MOST_ROWS, LEGACY),
         ),
-        batch=Batch.empty(options.max_features * plain, n * plain, ranks.stride),
+        batch=Batch.empty(options.max_features * plain, ranks.stride),
         best=Split(),
     )

@@ -1,16 +1,17 @@
 """A node's rows as words: a weight, and above it that times the target less a centre.
 
 Both are scaled to whole numbers whose sums fit in 31 bits. So one integer addition adds up a row, and the
-order of the rows cannot change a sum. Cuts are then rated in single precision.
+order of the rows cannot change a sum. Cuts are then rated in single precision. A node's words also serve
+the nodes below it, until those would need finer ones.
 """
 
 import math
 
-from oobforest.compiled.bits import bits_to_float, float_to_bits
-from oobforest.compiled.buffers import Longs, as_ints
+from oobforest.compiled.bits import bits_to_float, float_to_bits, wrapping_add
 from oobforest.compiled.kernels import inline, step
-from oobforest.compiled.narrow import as_singles, truncated
-from oobforest.compiled.simd import LANES, Lanes, firsts_of_pairs, larger, load, store, where
+from oobforest.compiled.narrow import as_singles
+from oobforest.compiled.simd import Lanes
+from oobforest.trees.splitting.batch import MOST_ROWS
 from oobforest.trees.splitting.state import Grower
 
 LOW_HALF = 2**32 - 1
@@ -19,37 +20,37 @@ NO_SCORE = -1.0
 _EXPONENT = 0x7FF << 52
 
 
-@inline
-def _scale_weights(g: Grower) -> float:
-    """By a power of two, which keeps whole weights exact, and puts the node's between 2 ** 29 and 2 ** 30."""
-    g.node.per_weight = 2.0**29 / bits_to_float(float_to_bits(g.node.weight) & _EXPONENT)
-    return g.node.per_weight
-
-
 @step
-def write_words(g: Grower, words: Longs) -> None:
-    """Of the described node, which is paired. Up to three more words are overwritten."""
-    node, numbers, per_weight = g.node, load(g.cuts.lane_numbers, 0), _scale_weights(g)
-    is_target, per_target, shift = numbers > firsts_of_pairs(numbers), per_weight, 0.0
-    if not g.response.classes or g.response.width > 1:  # two classes need no scaling, and stay exact
+def write_words(g: Grower) -> None:
+    """Of the described node. With more than two classes, the upper half of a word is the row's class."""
+    node, rows, words = g.node, g.rows[g.node.start : g.node.start + g.node.size], g.words
+    # A power of two keeps whole weights exact. This one puts the node's between 2 ** 29 and 2 ** 30.
+    per_weight = per_target = 2.0**29 / bits_to_float(float_to_bits(node.weight) & _EXPONENT)
+    shift, whole = node.centre * per_target, 0
+    if not g.response.classes:
         reach = math.sqrt(node.spread / node.weight) * node.weight  # twice the most that any rows sum to
         per_target = 2.0**31 / reach
         shift = -node.sum / node.weight * per_target
-    node.per_target, node.unit = per_target, node.scale * node.weight / per_target**2
-    targets, weights = where(is_target, per_target, 0), where(is_target, shift, per_weight)
-    least = where(is_target, -(2.0**31), 1)
-    for j in range(0, 2 * node.size, LANES):
-        pairs = load(node.pairs, j)
-        store(as_ints(words), j, truncated(larger(pairs * targets + firsts_of_pairs(pairs) * weights, least)))
+    for i in range(len(rows)):
+        weight = node.pairs[2 * i]
+        upper = int(node.pairs[2 * i + 1] * per_target + weight * shift)
+        if g.response.width > 1:
+            upper = node.slots[i] if g.response.classes > MOST_ROWS else node.channels[node.slots[i]]
+        word = words[rows[i]] = upper << 32 | max(int(weight * per_weight), 1)
+        whole = wrapping_add(whole, word)
+    node.per_weight, node.per_target, g.coded.whole = per_weight, per_target, whole
 
 
-@step
-def write_slot_words(g: Grower, words: Longs) -> None:
-    """With more than two classes, the upper half of a word is its class's slot."""
-    node, per_weight = g.node, _scale_weights(g)
-    node.per_target, node.unit = per_weight, per_weight**-2.0
-    for i in range(node.size):
-        words[i] = max(int(node.amounts[i] * per_weight), 1) | node.slots[i] << 32
+@inline
+def are_exact(g: Grower) -> bool:
+    """Whether the root's words serve the whole tree without any rounding."""
+    return g.whole_weights & (0 < g.response.classes <= MOST_ROWS) & (g.response.relabel == 0)
+
+
+@inline
+def gain_unit(g: Grower, per_target: float) -> float:
+    """A cut's gain is its score times this, over the node's weight. Gini counts both of two classes."""
+    return (2.0 if g.response.classes and g.response.width == 1 else 1.0) / per_target**2
 
 
 @inline
@@ -60,5 +61,4 @@ def squared_gap(left: Lanes, left_sum: Lanes, weight: Lanes, whole: Lanes) -> La
 
 @inline
 def score_of(squares: Lanes, left: Lanes, weight: Lanes) -> Lanes:
-    """A cut's gain is its score times the node's `unit`, over the node's weight."""
     return squares / (as_singles(left) * as_singles(weight - left))
