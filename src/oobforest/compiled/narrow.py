@@ -43,6 +43,11 @@ def truncated(typing: Any, lanes: Any) -> Any:
     return _INTS(lanes), lambda context, builder, _, args: builder.fptosi(args[0], ir.VectorType(_INT, LANES))
 
 
+@intrinsic
+def reversed_lanes(typing: Any, lanes: Any) -> Any:
+    return lanes(lanes), lambda context, builder, _, args: shuffle(builder, args[0], range(LANES)[::-1])
+
+
 def _halves(context: Any, builder: Any, signature: Any, words: Any) -> Any:
     items = builder.bitcast(words, ir.VectorType(_INT, 2 * LANES))
     halves = [shuffle(builder, items, range(half, 2 * LANES, 2)) for half in (0, 1)]

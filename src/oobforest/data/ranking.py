@@ -110,9 +110,10 @@ def _transpose(columns: Bytes, ranks: Ranks) -> None:
         for column in range(n_columns):
             offset, width = ranks.offsets[column], (bit_length(ranks.masks[column]) + 7) >> 3
             source, target, least = columns[offset * n_rows :], ranks.packed[offset:], 1
+            codes, row_step = ranks.codes[column * ranks.column_step :], ranks.row_step
             if width == 1:
                 for row in range(first, last):
-                    target[row * stride] = ranks.codes[row * n_columns + column] = source[row]
+                    target[row * stride] = codes[row * row_step] = source[row]
                     least = min(least, source[row])
             else:
                 top = top_rank(ranks, column)
@@ -122,7 +123,7 @@ def _transpose(columns: Bytes, ranks: Ranks) -> None:
                     for byte in range(width):
                         target[row * stride + byte] = source[row * width + byte]
                         rank |= source[row * width + byte] << 8 * byte
-                    ranks.codes[row * n_columns + column], least = (
+                    codes[row * row_step], least = (
                         code_of(rank, top, spacing),
                         min(least, rank),
                     )
@@ -187,13 +188,16 @@ def rank_table(matrix: Array, levels: Array, absent: Array | None, threads: int)
     ranked = _rank_all(matrix, levels, absent, threads)
     widths = ranked.widths.astype(np.int64)
     packed = np.zeros(len(ranked.packed) + _SLACK, np.uint8)
+    by_row = __import__("os").environ.get("BR")
     ranks = Ranks(
         n_rows=len(matrix),
         levels=levels,
         keys=ranked.keys,
         key_starts=np.append(0, ranked.key_counts.cumsum()),
         packed=packed,
-        codes=packed if widths.max() == 1 else np.empty(matrix.size, np.uint8),
+        codes=packed if widths.max() == 1 and by_row else np.empty(matrix.size, np.uint8),
+        row_step=len(levels) if by_row else 1,
+        column_step=1 if by_row else len(matrix),
         gaps=np.zeros(len(levels), np.uint8),
         stride=int(widths.sum()),
         offsets=(np.cumsum(widths) - widths).astype(np.int32),

@@ -12,9 +12,9 @@ from oobforest.trees.growing.large_nodes import bequeath, inherit, is_resolved, 
 from oobforest.trees.growing.leaves import draft_leaf
 from oobforest.trees.growing.partition import partition
 from oobforest.trees.growing.relabel import describe_rows
-from oobforest.trees.growing.small_nodes import MOST_WAITING, put_off, split_small_nodes
+from oobforest.trees.growing.small_nodes import put_off, split_small_nodes
 from oobforest.trees.nodes import ROUTE_BITS, Leaves, Trees
-from oobforest.trees.splitting.batch import MOST_ROWS
+from oobforest.trees.splitting.batch import FEWEST_ROWS, MOST_WAITING
 from oobforest.trees.splitting.categories import order_many_levels
 from oobforest.trees.splitting.search import find_split, gains_enough
 from oobforest.trees.splitting.state import Grower
@@ -36,7 +36,7 @@ def grow(g: Grower, bags: Ints, first_member: int, out: Trees, leaves: Leaves) -
         _open(g, 0, 0, size, 0, 0, 0.0, 0.0)
         while g.n_frontier and (g.n_drafts + 1) // 2 != g.options.max_leaves and not g.stop[0]:
             _add_children(g, pop(g))
-            if g.batch.waiting_rows > MOST_WAITING:
+            if g.batch.n_waiting > MOST_WAITING:
                 split_small_nodes(g)
         split_small_nodes(g)
         finish(g, out, leaves, tree)
@@ -88,7 +88,7 @@ def _open(
     The last three arguments describe its rows' words, or are 0.
     """
     node, options, draft = g.node, g.options, g.drafts[index]
-    if g.plain and stop - start <= MOST_ROWS:
+    if stop - start <= g.batch.most_rows:
         put_off(g, index, start, stop, depth, per_target)
         return
     draft.start, draft.stop, draft.depth, draft.left = start, stop, depth, 0
@@ -115,7 +115,7 @@ def _open(
 
 @inline
 def _add_children(g: Grower, index: int) -> None:
-    draft, left, legacy = g.drafts[index], g.n_drafts, g.coded.legacies[g.drafts[index].start // MOST_ROWS]
+    draft, left, legacy = g.drafts[index], g.n_drafts, g.coded.legacies[g.drafts[index].start // FEWEST_ROWS]
     left_sum, per_weight, per_target = legacy.left, legacy.per_weight, legacy.per_target
     draft.left = left
     g.n_drafts += 2

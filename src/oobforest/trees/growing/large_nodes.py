@@ -3,7 +3,7 @@
 from oobforest.compiled.bits import wrapping_add
 from oobforest.compiled.kernels import inline, step
 from oobforest.trees.growing.leaves import pure_value
-from oobforest.trees.splitting.batch import MOST_ROWS
+from oobforest.trees.splitting.batch import FEWEST_ROWS
 from oobforest.trees.splitting.code_sums import list_classes
 from oobforest.trees.splitting.state import BATCH, Grower
 from oobforest.trees.splitting.words import LOW_HALF, are_exact, write_words
@@ -60,6 +60,6 @@ def bequeath(g: Grower, index: int) -> None:
         left = 0
         for i in range(draft.start, draft.middle):
             left = wrapping_add(left, g.words[g.rows[i]])
-    legacy = g.coded.legacies[draft.start // MOST_ROWS]
+    legacy = g.coded.legacies[draft.start // FEWEST_ROWS]
     legacy.left, legacy.right = left, wrapping_add(g.coded.whole, -left)
     legacy.per_weight, legacy.per_target = g.node.per_weight, g.node.per_target

@@ -3,8 +3,10 @@
 from numba import int32, uint32
 
 from oobforest.compiled.bits import pick
-from oobforest.compiled.buffers import Ints, copy_items
+from oobforest.compiled.buffers import Ints
 from oobforest.compiled.kernels import inline, step
+from oobforest.compiled.narrow import load_narrow, reversed_lanes
+from oobforest.compiled.simd import LANES, store
 from oobforest.data.bins import CODES
 from oobforest.data.keys import INFINITY
 from oobforest.data.ranks import column_ranks, key_of, rank_at, top_rank
@@ -26,10 +28,10 @@ def partition(g: Grower, index: int) -> None:
     below, above, any_missing = _neighbours(keys, best.cut)
     seen, routes = _route_levels(g, keys) if 0 < g.layout.levels[best.column] <= FEW_LEVELS else (0, 0)
     record_split(g, index, below, above, any_missing, seen, routes)
-    rows, cut, mask, n_right = g.rows[g.node.start :], best.cut, -1 if best.missing_left else UNSIGNED, 0
+    rows, cut, mask, back = g.rows[g.node.start :], best.cut, -1 if best.missing_left else UNSIGNED, 0
     for i in range(len(keys)):
-        n_right += _move_row(g, rows, i, n_right, int(keys[i] & mask > cut))
-    g.drafts[index].middle = _return_spilt(g, n_right)
+        back -= _move_row(g, rows, i, back, int(keys[i] & mask > cut))
+    g.drafts[index].middle = _return_spilt(g, back)
 
 
 @inline
@@ -82,18 +84,22 @@ def _partition_by_codes(g: Grower, index: int) -> None:
         below, above = 0, UNSIGNED + 1
     elif above == CODES:
         above = UNSIGNED + 1
-    codes, rows, n_right = g.ranks.codes[column:], g.rows[g.node.start : g.node.start + g.node.size], 0
+    codes, rows, back = (
+        g.ranks.codes[column * g.ranks.column_step :],
+        g.rows[g.node.start : g.node.start + g.node.size],
+        0,
+    )
     done, ranks = 0 if top >= CODES else len(rows) & -UNROLLED, column_ranks(g.ranks, column)
     for i in range(0, done, UNROLLED):
         for j in range(UNROLLED):
-            n_right += _move_row(g, rows, i + j, n_right, sides[codes[rows[i + j] * len(g.columns)]])
+            back -= _move_row(g, rows, i + j, back, sides[codes[rows[i + j] * g.ranks.row_step]])
     for i in range(done, len(rows)):
-        side = sides[codes[rows[i] * len(g.columns)]]
+        side = sides[codes[rows[i] * g.ranks.row_step]]
         if side >= _BESIDE_CUT:
             rank, side = rank_at(ranks, rows[i]), side - _BESIDE_CUT
             below, above = pick(side != 0, below, max(below, rank)), pick(side != 0, min(above, rank), above)
-        n_right += _move_row(g, rows, i, n_right, side)
-    g.drafts[index].middle = _return_spilt(g, n_right)
+        back -= _move_row(g, rows, i, back, side)
+    g.drafts[index].middle = _return_spilt(g, back)
     record_split(g, index, below - 1, above - 1, best.any_missing, best.seen, best.right)
 
 
@@ -110,16 +116,23 @@ def _neighbours(keys: Ints, cut: int) -> tuple[int, int, bool]:
 
 
 @inline
-def _move_row(g: Grower, rows: Ints, i: int, n_right: int, goes_right: int) -> int:
-    """A stable partition with no branch: a row is written to both sides, and kept by one."""
-    rows[i - n_right] = g.spill[n_right] = rows[i]
+def _move_row(g: Grower, rows: Ints, i: int, back: int, goes_right: int) -> int:
+    """A stable partition with no branch: a row is written to both sides, and kept by one.
+
+    `back` is minus the number that went right, which then serves as an index on both sides.
+    """
+    rows[i + back] = g.spill[len(g.spill) - 1 + back] = rows[i]
     return goes_right
 
 
 @inline
-def _return_spilt(g: Grower, n_right: int) -> int:
-    middle = g.node.start + g.node.size - n_right
-    copy_items(g.rows[middle:], g.spill[:n_right])
+def _return_spilt(g: Grower, back: int) -> int:
+    middle, end = g.node.start + g.node.size + back, len(g.spill)
+    rows = g.rows[middle:]
+    for i in range(0, -back - LANES + 1, LANES):
+        store(rows, i, reversed_lanes(load_narrow(g.spill, end - LANES - i)))
+    for i in range(-back & -LANES, -back):
+        rows[i] = g.spill[end - 1 - i]
     return middle
 
 

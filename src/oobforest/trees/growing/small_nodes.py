@@ -1,13 +1,16 @@
 """The small nodes of a plain tree wait in a list for their size, and are split in batches, largest first.
 
-Their rows are not moved: a node is a set of bits. While it waits, its draft's `gain` is the `unit` of its
-words, and its `weight` the least product of weight and range of targets that they still resolve.
+Their rows are not moved: a node is a set of the rows of its subtree. Until a node is split, its draft holds
+
+- in `test` and `unlearned`, where its subtree's rows start in the batch's copy, and how many there are;
+- in `gain`, the `gain_unit` of its words;
+- in `weight`, their resolution: the least product of weight and range of targets for which they will do.
 """
 
 import math
 
-from oobforest.compiled.bits import bit_count, bit_length, first_bit, pick, shift_right, without_first
-from oobforest.compiled.buffers import Longs
+from oobforest.compiled.bits import bit_count, bit_length, first_bit, pick, without_first
+from oobforest.compiled.buffers import Ints, Longs
 from oobforest.compiled.kernels import inline, step
 from oobforest.compiled.simd import LANES
 from oobforest.data.ranks import rank_at
@@ -16,7 +19,7 @@ from oobforest.trees.growing.leaves import draft_leaf, lay_out, pure_value
 from oobforest.trees.growing.partition import record_split
 from oobforest.trees.growing.relabel import describe_rows
 from oobforest.trees.nodes import FEW_LEVELS
-from oobforest.trees.splitting.batch import MOST_CELLS, MOST_NODES, MOST_ROWS, PLACE, PLACE_BITS
+from oobforest.trees.splitting.batch import MOST_CELLS, MOST_NODES, PLACE, PLACE_BITS
 from oobforest.trees.splitting.search import gains_enough
 from oobforest.trees.splitting.sorted_trials import rate_trials
 from oobforest.trees.splitting.state import UNSIGNED, Grower
@@ -30,25 +33,29 @@ from oobforest.trees.splitting.trials import (
 )
 from oobforest.trees.splitting.words import LOW_HALF, NO_SCORE, are_exact, gain_unit, write_words
 
-MOST_WAITING = 2048  # rows; their ranks should still be in cache when their turn comes
 _FEWEST_STEPS = 2.0**20  # a node whose sums would span fewer gets words of its own
 
 
 @inline
 def put_off(g: Grower, index: int, start: int, stop: int, depth: int, per_target: float) -> None:
     """For the small child of a large node, whose words have this scale, or 0 if there are none."""
-    members, keeps_words = shift_right(-1, MOST_ROWS - (stop - start)), per_target > 0 and are_exact(g)
-    _wait(g, index, start, members, depth, gain_unit(g, per_target), 0.0 if keeps_words else math.inf)
-    g.batch.waiting_rows += stop - start
+    batch, rows, draft, stride = g.batch, g.rows[start:stop], g.drafts[index], max(g.ranks.stride, 1)
+    waiting, words = batch.waiting[batch.n_waiting :], batch.words[batch.n_waiting :]
+    for i in range(len(rows)):
+        row, own = rows[i], waiting[i]
+        own.offset, own.weight, own.target = row * stride, g.weights[row], g.response.values[row]
+        words[i] = g.words[row]
+    words[len(rows)] = 0
+    draft.start, draft.depth, draft.test, draft.unlearned = start, depth, batch.n_waiting, len(rows)
+    draft.gain, draft.weight = gain_unit(g, per_target), 0.0 if per_target > 0 and are_exact(g) else math.inf
+    _wait(g, index, ~(-1 << len(rows)))
+    batch.n_waiting += len(rows) + 1
 
 
 @inline
-def _wait(
-    g: Grower, index: int, start: int, members: int, depth: int, unit: float, resolution: float
-) -> None:
+def _wait(g: Grower, index: int, members: int) -> None:
     batch, draft, size = g.batch, g.drafts[index], bit_count(members)
-    draft.start, draft.stop, draft.depth, draft.left = start, start + size, depth, 0
-    draft.cut, draft.gain, draft.weight = members, unit, resolution
+    draft.stop, draft.left, draft.cut = draft.start + size, 0, members
     draft.middle, batch.heads[size] = batch.heads[size], index + 1
     batch.sizes |= 1 << size - 1
 
@@ -58,7 +65,7 @@ def split_small_nodes(g: Grower) -> None:
     """Grow all that lies below the nodes that wait."""
     batch = g.batch
     batch.word = next_word(g.random)
-    while batch.sizes > 1 or batch.sizes < 0:
+    while batch.sizes > 1:
         _fill_batch(g)
         if batch.n_trials:
             read_trials(g)
@@ -67,9 +74,9 @@ def split_small_nodes(g: Grower) -> None:
     waiting = batch.heads[1]
     while waiting:
         draft = g.drafts[waiting - 1]
-        row, waiting = g.rows[draft.start + first_bit(draft.cut)], draft.middle + 0
-        draft.weight, draft.impurity, draft.value = g.weights[row], 0.0, pure_value(g, g.response.values[row])
-    batch.heads[1] = batch.sizes = batch.waiting_rows = 0
+        own, waiting = batch.waiting[draft.test + first_bit(draft.cut)], draft.middle + 0
+        draft.weight, draft.impurity, draft.value = own.weight, 0.0, pure_value(g, own.target)
+    batch.heads[1] = batch.sizes = batch.n_waiting = 0
 
 
 @step
@@ -92,13 +99,13 @@ def _add_node(g: Grower, index: int, size: int) -> bool:
     """Copy a node's rows to the batch and draw its columns, or else make it a leaf."""
     batch, draft, options = g.batch, g.drafts[index], g.options
     first, entry, unread = batch.n_nodes * batch.size, batch.nodes[batch.n_nodes], draft.cut + 0
-    offsets, words, members = batch.offsets[first:], batch.words[first:], batch.members[first:]
-    rows, weight, low, high, stride = g.rows[draft.start :], 0.0, math.inf, -math.inf, max(g.ranks.stride, 1)
+    offsets, members, waiting = batch.offsets[first:], batch.members[first:], batch.waiting[draft.test :]
+    weight, low, high = 0.0, math.inf, -math.inf
     for i in range(size):
-        row, rest = rows[first_bit(unread)], without_first(unread)
-        offsets[i], words[i], members[i], unread = row * stride, g.words[row], unread ^ rest, rest
-        weight, target = weight + g.weights[row], g.response.values[row]
-        low, high = min(low, target), max(high, target)
+        place, unread = first_bit(unread), without_first(unread)
+        own = waiting[place]
+        offsets[i], members[i], weight = own.offset, place, weight + own.weight
+        low, high = min(own.target, low), max(own.target, high)
     entry.resolution, draft.weight = draft.weight, weight
     if low == high and not g.response.relabel:
         draft.impurity, draft.value = 0.0, pure_value(g, low)
@@ -109,16 +116,16 @@ def _add_node(g: Grower, index: int, size: int) -> bool:
         _describe(g, index)
         if not (may_split and g.node.mixed):
             return False
-        entry.resolution = _renew_words(g, index, words)
+        entry.resolution = _renew_words(g, index, members)
     if not draw_trials(g, index, offsets[:size]):
         if not is_described:
             _describe(g, index)
         return False
     if g.response.width > 1:
-        _renumber_classes(words[:size])
+        _renumber_classes(batch.words[draft.test :], members[:size])
     for i in range(size, batch.size):
-        offsets[i], words[i], members[i] = offsets[size - 1], 0, 0
-    entry.draft, entry.size, entry.trial, entry.score = index, size, -1, NO_SCORE
+        offsets[i], members[i] = offsets[size - 1], draft.unlearned
+    entry.draft, entry.size, entry.first, entry.trial, entry.score = index, size, draft.test, -1, NO_SCORE
     return True
 
 
@@ -130,23 +137,24 @@ def _describe(g: Grower, index: int) -> None:
 
 
 @step
-def _renew_words(g: Grower, index: int, words: Longs) -> float:
+def _renew_words(g: Grower, index: int, members: Ints) -> float:
     """Of the described node. Returns their resolution."""
     write_words(g)
     for i in range(g.node.size):
-        words[i] = g.words[g.rows[g.node.start + i]]
+        g.batch.words[g.drafts[index].test + members[i]] = g.words[g.rows[g.node.start + i]]
     g.drafts[index].gain = gain_unit(g, g.node.per_target)
     return math.inf if g.response.relabel else _FEWEST_STEPS / g.node.per_target
 
 
 @inline
-def _renumber_classes(words: Longs) -> None:
+def _renumber_classes(words: Longs, members: Ints) -> None:
     """So that a node pays only for those that it holds."""
     present = 0
-    for i in range(len(words)):
-        present |= 1 << (words[i] >> 32)
-    for i in range(len(words)):
-        words[i] = words[i] & LOW_HALF | bit_count(present & ~(-1 << (words[i] >> 32))) << 32
+    for i in range(len(members)):
+        present |= 1 << (words[members[i]] >> 32)
+    for i in range(len(members) if present & present + 1 else 0):
+        word = words[members[i]]
+        words[members[i]] = word & LOW_HALF | bit_count(present & ~(-1 << (word >> 32))) << 32
 
 
 @step
@@ -154,18 +162,33 @@ def _split_batch(g: Grower) -> None:
     batch, best = g.batch, g.best
     for number in range(batch.n_nodes):
         entry = batch.nodes[number]
-        trial, draft = entry.trial, g.drafts[entry.draft]
-        members, unit, best.gain = draft.cut + 0, draft.gain + 0, entry.score * draft.gain / draft.weight
+        trial, draft, left = entry.trial, g.drafts[entry.draft], g.n_drafts
+        best.gain = entry.score * draft.gain / draft.weight
         if trial < 0 or not gains_enough(g, best.gain):
             _describe(g, entry.draft)
             continue
-        cells, place, column = lane_cells(batch, trial), batch.places[trial], batch.columns[trial]
-        own, goes_left = batch.members[number * batch.size :], 0
+        cells, place, column, goes_left = (
+            lane_cells(batch, trial),
+            batch.places[trial],
+            batch.columns[trial],
+            0,
+        )
         for i in range(batch.size - 1):
-            goes_left |= own[cells[min(i, place) * LANES] & PLACE]
+            goes_left |= 1 << (cells[min(i, place) * LANES] & PLACE)
+        for side in range(2):
+            child = g.drafts[left + side]
+            child.start, child.depth, child.test, child.unlearned = (
+                draft.start,
+                draft.depth + 1,
+                draft.test,
+                draft.unlearned,
+            )
+            child.gain, child.weight = draft.gain, entry.resolution
+            _wait(g, left + side, draft.cut & (goes_left ^ -side))
+        draft.left, g.n_drafts = left, left + 2
         below, above = cells[place * LANES] >> PLACE_BITS, cells[(place + 1) * LANES] >> PLACE_BITS
         seen, right = 0b110, 0b100  # for two levels
-        if needs_care(g, column) & (0 < g.layout.levels[column] <= FEW_LEVELS):
+        if 0 < g.layout.levels[column] <= FEW_LEVELS and needs_care(g, column):
             seen, right = _route_levels(g, number, column, goes_left)
         best.column, best.threshold = column, batch.thresholds[trial]
         best.missing_left, above = (
@@ -173,9 +196,6 @@ def _split_batch(g: Grower) -> None:
             pick(above == LAST_KEY, UNSIGNED, above - 1),
         )
         record_split(g, entry.draft, below - 1, above, batch.missing[trial] != 0, seen, right)
-        draft.left, g.n_drafts = g.n_drafts, g.n_drafts + 2
-        _wait(g, draft.left, draft.start, goes_left, draft.depth + 1, unit, entry.resolution)
-        _wait(g, draft.left + 1, draft.start, members ^ goes_left, draft.depth + 1, unit, entry.resolution)
 
 
 @inline
@@ -188,5 +208,5 @@ def _route_levels(g: Grower, number: int, column: int, goes_left: int) -> tuple[
     )
     for i in range(number * batch.size, number * batch.size + batch.nodes[number].size):
         level = 1 << rank_at(ranks, batch.offsets[i])
-        seen, right = seen | level, right | pick(goes_left & batch.members[i] != 0, 0, level)
+        seen, right = seen | level, right | pick(goes_left >> batch.members[i] & 1 != 0, 0, level)
     return seen, right

@@ -10,7 +10,7 @@ from typing import Annotated, Any, TypeAlias
 
 import numpy as np
 
-from oobforest.compiled.buffers import Array, Floats, Ints, Longs
+from oobforest.compiled.buffers import Array, Floats, Ints, Longs, Singles
 from oobforest.compiled.structs import Struct
 from oobforest.trees.nodes import Trees
 from oobforest.trees.shap.quadrature import MOST_POINTS
@@ -54,7 +54,6 @@ Splits: TypeAlias = Annotated[Array, SPLIT]
 Edges: TypeAlias = Annotated[Array, EDGE]
 Sums: TypeAlias = Annotated[Array, SUM]
 Accounts: TypeAlias = Annotated[Array, ACCOUNT]
-Singles: TypeAlias = Annotated[Array, np.dtype(np.float32)]
 
 
 class Block(Struct):

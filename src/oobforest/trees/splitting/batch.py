@@ -11,29 +11,38 @@ from oobforest.compiled.structs import Struct
 from oobforest.runtime.scratch import scratch
 from oobforest.trees.nodes import FEW_LEVELS
 
-PLACE_BITS = 6  # a cell is a key, and below it the row's place in its node
-MOST_ROWS = 1 << PLACE_BITS  # in a small node
-PLACE = MOST_ROWS - 1
+PLACE_BITS = 6  # a cell is a key, and below it the row's place in its subtree
+PLACE = (1 << PLACE_BITS) - 1
+MOST_ROWS = PLACE  # in a small node; one more place is for padding
+FEWEST_ROWS = 16  # in a large node
+MOST_WAITING = 2048  # rows; their ranks should still be in cache when their turn comes
+IDLE = MOST_WAITING + 2 * (PLACE + 1)  # from here on `words` is zero, for the lanes that have no trial
 MOST_NODES = 64
 MOST_CELLS = 2048  # a batch takes no further node once it has so many
 VECTOR_BYTES = 4 * LANES
 
 # A node of the batch, and its best trial.
 ENTRY = np.dtype(
-    [(name, np.int32) for name in ("draft", "size", "trial")]
+    [(name, np.int32) for name in ("draft", "size", "first", "trial")]
     + [(name, np.float64) for name in ("score", "resolution")],
     align=True,
 )
 Entries: TypeAlias = Annotated[Array, ENTRY]
+WAITING = np.dtype([("offset", np.int64), ("weight", np.float64), ("target", np.float64)])
+Waiting: TypeAlias = Annotated[Array, WAITING]
 
 
 class Batch(Struct):
     """Small nodes of much the same size. A trial is one column in one of them, and takes one lane."""
 
+    most_rows: int  # in a small node
     # The nodes that wait: a list for each size, linked through the drafts' `middle`.
     heads: Ints
     sizes: int = 0  # bit i is set if some have i + 1 rows
-    waiting_rows: int = 0
+    # The rows of their subtrees, each followed by a place that weighs nothing.
+    n_waiting: int = 0
+    waiting: Waiting
+    words: Longs
     size: int = (
         0  # of the batch's largest node. The others are padded with copies of a row that weigh nothing
     )
@@ -41,12 +50,11 @@ class Batch(Struct):
     nodes: Entries
     # Nodes by rows.
     offsets: Longs  # of each row's ranks
-    words: Longs
-    members: Longs  # each row's bit in its node's set
+    members: Ints  # each row's place in its subtree
     word: int = 0  # random, for drawing columns
     n_trials: int = 0
     owners: Ints
-    firsts: Ints  # the owner's first row in the arrays above
+    firsts: Ints  # where the owner's subtree starts in `words`
     columns: Ints
     missing: Ints  # 0 if the column has no gaps here; otherwise the side that they are tried on
     thresholds: Longs  # where they are drawn at random
@@ -66,9 +74,9 @@ class Batch(Struct):
     squares: Singles
 
     @classmethod
-    def empty(cls, max_features: int, stride: int) -> "Batch":
+    def empty(cls, most_rows: int, max_features: int, stride: int) -> "Batch":
         # A trial with gaps becomes two.
-        trials = 2 * (MOST_CELLS // 2 + max_features) + LANES
+        trials = 2 * (MOST_CELLS // 2 + max_features + LANES)
         cells = 2 * (MOST_CELLS + max_features * MOST_ROWS) + LANES * MOST_ROWS
         rows = MOST_NODES * MOST_ROWS + LANES
         owners, firsts, columns, missing, places = np.zeros((5, trials), np.int32)
@@ -78,8 +86,10 @@ class Batch(Struct):
             heads=np.zeros(MOST_ROWS + 1, np.int32),
             nodes=np.zeros(MOST_NODES, ENTRY),
             offsets=np.empty(rows, np.int64),
-            words=np.empty(rows, np.int64),
-            members=np.empty(rows, np.int64),
+            members=np.empty(rows, np.int32),
+            waiting=np.empty(IDLE, WAITING),
+            words=np.zeros(IDLE + PLACE + 1, np.int64),
+            most_rows=most_rows,
             owners=owners,
             firsts=firsts,
             columns=columns,

@@ -40,7 +40,13 @@ def _add_columns(g: Grower, rows: Ints, lane: int, n_columns: int, what: int) ->
 @inline
 def _add_rows(g: Grower, rows: Ints, lane: int, n_columns: int, what: int) -> None:
     codes, columns, sums = g.ranks.codes, g.coded.columns[lane:], g.coded.sums[lane * CODE_STRIDE :]
-    own = codes[columns[0] :], codes[columns[1] :], codes[columns[2] :], codes[columns[3] :]
+    apart = g.ranks.column_step
+    own = (
+        codes[columns[0] * apart :],
+        codes[columns[1] * apart :],
+        codes[columns[2] * apart :],
+        codes[columns[3] * apart :],
+    )
     done = len(rows) & -UNROLLED if what == _WORDS else 0
     for i in range(0, done, UNROLLED):
         for j in range(UNROLLED):
@@ -51,7 +57,7 @@ def _add_rows(g: Grower, rows: Ints, lane: int, n_columns: int, what: int) -> No
 
 @inline
 def _add_row(g: Grower, row: int, codes: tuple[Bytes, ...], sums: Longs, n_columns: int, what: int) -> None:
-    word, cell = g.words[row], row * len(g.columns)
+    word, cell = g.words[row], row * g.ranks.row_step
     if what == _ROWS:
         word, sums = 1, sums[ROW_PLANE:]
     elif what == _CLASSES:

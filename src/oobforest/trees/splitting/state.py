@@ -13,7 +13,7 @@ from oobforest.primitives.random import Random
 from oobforest.runtime.scratch import scratch
 from oobforest.tasks.response import ABSOLUTE, SQUARED, Response
 from oobforest.trees.nodes import FEW_LEVELS, Layout
-from oobforest.trees.splitting.batch import MOST_ROWS, Batch
+from oobforest.trees.splitting.batch import FEWEST_ROWS, MOST_ROWS, Batch
 
 BINS = CODES  # bin number BINS holds the missing values
 BATCH = 32  # columns read in one pass over a node's rows
@@ -165,7 +165,7 @@ class Coded(Struct):
     scores: Singles
     sides: Bytes  # per code of the best column
     narrow: Ints  # per column: a stretch of `rows` that spans too few of its codes
-    legacies: Legacies  # at a node's start over MOST_ROWS, which no other large node on the frontier shares
+    legacies: Legacies  # at a node's start over FEWEST_ROWS, which no other large node on the frontier shares
 
 
 class Levels(Struct):
@@ -349,8 +349,10 @@ def new_grower(ranks: Ranks, layout: Layout, response: Response, options: TreeOp
             scores=_floats(CODE_STRIDE).view(np.float32),
             sides=np.zeros(CODES, np.uint8),
             narrow=_ints(2 * n_columns),
-            legacies=np.zeros(1 + n // MOST_ROWS, LEGACY),
+            legacies=np.zeros(1 + n // FEWEST_ROWS, LEGACY),
         ),
-        batch=Batch.empty(options.max_features * plain, ranks.stride),
+        batch=Batch.empty(
+            int(__import__("os").environ.get("MR", 63)) * plain, options.max_features * plain, ranks.stride
+        ),
         best=Split(),
     )

@@ -7,7 +7,7 @@ from oobforest.compiled.narrow import load_narrow
 from oobforest.compiled.simd import LANES, lane_bits, store, zeros_like
 from oobforest.primitives.random import next_word, swap_in
 from oobforest.trees.nodes import FEW_LEVELS
-from oobforest.trees.splitting.batch import PLACE_BITS, VECTOR_BYTES, Batch
+from oobforest.trees.splitting.batch import IDLE, PLACE_BITS, VECTOR_BYTES, Batch
 from oobforest.trees.splitting.categories import write_level_keys
 from oobforest.trees.splitting.gather import expand, gather_stored, level_order
 from oobforest.trees.splitting.search import cut_at_random, measure
@@ -98,29 +98,26 @@ def read_trials(g: Grower) -> None:
     batch, ranks = g.batch, g.ranks
     for trial in range(batch.n_trials):
         column, cells, batch.missing[trial] = batch.columns[trial], lane_cells(batch, trial), 0
-        batch.firsts[trial] = batch.owners[trial] * batch.size
+        first, batch.firsts[trial] = batch.owners[trial] * batch.size, batch.nodes[batch.owners[trial]].first
         if needs_care(g, column):
-            _read_with_care(g, trial)
+            _read_with_care(g, trial, batch.offsets[first:], batch.members[first:])
             continue
         packed, mask, offsets = (
             ranks.packed[ranks.offsets[column] :],
             ranks.masks[column],
-            batch.offsets[batch.firsts[trial] :],
+            batch.offsets[first:],
         )
+        members = batch.members[first:]
         for i in range(batch.size):
-            cells[i * LANES] = (as_ints(packed[offsets[i] :])[0] & mask) << PLACE_BITS | i
-    for trial in range(batch.n_trials, (batch.n_trials + LANES - 1) & -LANES):
-        batch.firsts[trial], cells = 0, lane_cells(batch, trial)
-        for i in range(batch.size):
-            cells[i * LANES] = 0
+            cells[i * LANES] = (as_ints(packed[offsets[i] :])[0] & mask) << PLACE_BITS | members[i]
+    store(batch.firsts, batch.n_trials, zeros_like(batch.firsts, LANES) + IDLE)
 
 
 @inline
-def _read_with_care(g: Grower, trial: int) -> None:
+def _read_with_care(g: Grower, trial: int, offsets: Longs, members: Ints) -> None:
     """For categories, gaps, random cuts and sparse tables."""
     batch, column, entry = g.batch, g.batch.columns[trial], g.batch.nodes[g.batch.owners[trial]]
     n_levels, keys = g.layout.levels[column], batch.keys[: batch.size]
-    offsets = batch.offsets[batch.firsts[trial] :]
     if g.ranks.stride:
         _read_keys(g, column, offsets, keys)
     else:
@@ -131,7 +128,7 @@ def _read_with_care(g: Grower, trial: int) -> None:
     if n_levels > FEW_LEVELS:
         order = level_order(g, column)
     elif n_levels:
-        _order_levels(g, keys, batch.words[batch.firsts[trial] :])
+        _order_levels(g, keys, batch.words[entry.first :], members)
     for i in range(len(keys) if n_levels else 0):
         keys[i] = order[keys[i] + 1] - 1
     if g.options.random_cuts and not 0 < n_levels <= FEW_LEVELS and measure(g, keys):
@@ -141,7 +138,7 @@ def _read_with_care(g: Grower, trial: int) -> None:
     for i in range(len(keys)):
         key = pick(keys[i] == ABSENT, LAST_KEY, keys[i] + 1)
         cells[i * LANES], lowest, any_missing = (
-            key << PLACE_BITS | i,
+            key << PLACE_BITS | members[i],
             min(lowest, key),
             any_missing | (key == LAST_KEY),
         )
@@ -156,20 +153,21 @@ def _read_with_care(g: Grower, trial: int) -> None:
         batch.missing[trial], batch.missing[twin] = MISSING_RIGHT, MISSING_LEFT
         batch.thresholds[twin], cells = batch.thresholds[trial], lane_cells(batch, twin)
         for i in range(len(keys)):
-            cells[i * LANES] = max(keys[i] + 1, lowest) << PLACE_BITS | i
+            cells[i * LANES] = max(keys[i] + 1, lowest) << PLACE_BITS | members[i]
 
 
 @inline
-def _order_levels(g: Grower, keys: Ints, words: Longs) -> None:
+def _order_levels(g: Grower, keys: Ints, words: Longs, members: Ints) -> None:
     sums, order = g.batch.level_sums, g.batch.level_keys
     if g.response.width == 1:
         for i in range(len(keys)):
-            sums[keys[i] + 1] += words[i]
+            sums[keys[i] + 1] += words[members[i]]
     else:  # by their share of one class, which tends to be a common one
-        chosen = words[len(keys) // 2] >> 32
+        chosen = words[members[len(keys) // 2]] >> 32
         for i in range(len(keys)):
-            weight = words[i] & LOW_HALF
-            sums[keys[i] + 1] += weight | pick(words[i] >> 32 == chosen, weight << 32, 0)
+            word = words[members[i]]
+            weight = word & LOW_HALF
+            sums[keys[i] + 1] += weight | pick(word >> 32 == chosen, weight << 32, 0)
     if g.options.random_cuts:
         _part_at_random(g, sums, order)
     else:

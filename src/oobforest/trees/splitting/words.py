@@ -55,7 +55,8 @@ def gain_unit(g: Grower, per_target: float) -> float:
 
 @inline
 def squared_gap(left: Lanes, left_sum: Lanes, weight: Lanes, whole: Lanes) -> Lanes:
-    gap = as_singles(left_sum) * as_singles(weight) - as_singles(whole) * as_singles(left)
+    """In this form, a cut and its mirror image round alike."""
+    gap = as_singles(left_sum) * as_singles(weight - left) - as_singles(whole - left_sum) * as_singles(left)
     return gap * gap
 
 
