@@ -107,13 +107,13 @@ def test_more_columns_than_one_batch():
 
 
 def forest_of_one(n):
-    """Unlike a single tree, a forest grows its small nodes of classes on bitsets."""
+    """Unlike a single tree, a forest sums whole numbers, and splits its small nodes in batches."""
     return partial(RandomForestClassifier, sampler=Fixed([range(n)]), max_features=None)
 
 
 @pytest.mark.filterwarnings("ignore:.*classes in")
 @given(SEEDS, st.integers(2, 130), st.integers(2, 6), st.sampled_from([2, 2, 3, 10]), st.integers(1, 3))
-def test_subtrees_on_bitsets(seed, n, n_levels, n_classes, min_leaf):
+def test_a_forest_of_classes(seed, n, n_levels, n_classes, min_leaf):
     rng = np.random.default_rng(seed)
     X, y = random_table(rng, n, n_levels)[0], rng.integers(0, n_classes, n)
     categories = [X.shape[1] - 1] if n_classes == 2 and min_leaf == 1 else []
@@ -123,7 +123,7 @@ def test_subtrees_on_bitsets(seed, n, n_levels, n_classes, min_leaf):
 @given(
     SEEDS, st.sampled_from([2, 4]), st.sampled_from([{}, {"max_depth": 3}, {"min_impurity_decrease": 0.01}])
 )
-def test_bitsets_give_the_thresholds_and_leaves_of_a_single_tree(seed, n_classes, limits):
+def test_a_forest_gives_the_thresholds_and_leaves_of_a_single_tree(seed, n_classes, limits):
     rng = np.random.default_rng(seed)
     X, y = random_table(rng, 150, 0)[0][:, :1], rng.integers(0, n_classes, 150)
     ours = forest_of_one(150)(**limits).fit(X, y)[0].tree_
@@ -132,7 +132,7 @@ def test_bitsets_give_the_thresholds_and_leaves_of_a_single_tree(seed, n_classes
         np.testing.assert_allclose(getattr(ours, name), getattr(plain, name), atol=1e-6)
 
 
-def test_bitsets_with_more_columns_than_they_keep():
+def test_a_forest_on_rows_longer_than_a_vector():
     rng = np.random.default_rng(0)
     check_tree(
         forest_of_one(40),

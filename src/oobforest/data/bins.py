@@ -9,9 +9,13 @@ from typing import TypeAlias
 from numba import uint32
 
 from oobforest.compiled.bits import bit_length
+from oobforest.compiled.buffers import Bytes, Longs
 from oobforest.compiled.kernels import inline
 
 CODES = 256  # a code is a byte: 0 for a missing value, and otherwise its bin from 1
+# An addition to a sum in memory waits for the one before. So where a column has few codes, rows take turns
+# at several copies of them.
+FEW_CODES, COPIES = 32, 4
 _FINER_BITS = 4
 
 # A bin is 2 ** shift wide. Each end has some further ones that are 2 ** fine_shift wide.
@@ -48,3 +52,15 @@ def code_spacing(top: int) -> Spacing:
 @inline
 def code_of(rank: int, top: int, spacing: Spacing) -> int:
     return (bin_between(rank, 1, top, spacing) + 1) * (rank > 0)
+
+
+@inline
+def write_codes(ranks: Longs, top: int, codes: Bytes) -> bool:
+    """Of one column. Says whether any value is missing."""
+    spacing, copies, least = code_spacing(top), COPIES - 1 if top < FEW_CODES else 0, 1
+    for row in range(len(ranks)):
+        codes[row], least = (
+            code_of(ranks[row], top, spacing) + FEW_CODES * (row & copies),
+            min(least, ranks[row]),
+        )
+    return least == 0

@@ -8,10 +8,10 @@ from oobforest.compiled.bits import bit_length, bits_to_float, pick
 from oobforest.compiled.buffers import Array, Bytes, Ints, Longs, as_ints, prefetch
 from oobforest.compiled.kernels import inline, kernel
 from oobforest.compiled.structs import Struct
-from oobforest.data.bins import code_of, code_spacing
+from oobforest.data.bins import write_codes
 from oobforest.data.errors import InfiniteCell
 from oobforest.data.keys import MISSING, cell_key, number_keys
-from oobforest.data.ranks import Ranks, top_rank
+from oobforest.data.ranks import Ranks
 from oobforest.primitives.sorting import RADIX_COUNTS, radix_order
 from oobforest.runtime.growing_array import GrowingArray
 from oobforest.runtime.scratch import scratch
@@ -34,6 +34,8 @@ class _Columns(Struct):
     key_starts: Longs
     widths: Ints
     packed: Bytes
+    codes: Bytes
+    gaps: Bytes
 
 
 @kernel
@@ -63,6 +65,7 @@ def _pack(part: _Columns) -> bool:
         for row in range(n_rows):
             as_ints(part.packed[start + row * width :])[0] = cells[row]
         start += n_rows * width
+        part.gaps[column] = write_codes(cells, top, part.codes[column * n_rows :])
         part.widths[column], part.key_starts[column + 1] = width, part.key_starts[column] + top + 1
     return True
 
@@ -103,31 +106,14 @@ def _rank_by_table(table: Ints, low: int, is_category: bool, cells: Longs, keys:
 
 @kernel
 def _transpose(columns: Bytes, ranks: Ranks) -> None:
-    """Lay the ranks row after row, and their codes too."""
-    n_rows, n_columns, stride = ranks.n_rows, len(ranks.levels), ranks.stride
+    n_rows, stride = ranks.n_rows, ranks.stride
     for first in range(0, n_rows, _ROWS_PER_BLOCK):
-        last = min(first + _ROWS_PER_BLOCK, n_rows)
-        for column in range(n_columns):
+        for column in range(len(ranks.levels)):
             offset, width = ranks.offsets[column], (bit_length(ranks.masks[column]) + 7) >> 3
-            source, target, least = columns[offset * n_rows :], ranks.packed[offset:], 1
-            codes, row_step = ranks.codes[column * ranks.column_step :], ranks.row_step
-            if width == 1:
-                for row in range(first, last):
-                    target[row * stride] = codes[row * row_step] = source[row]
-                    least = min(least, source[row])
-            else:
-                top = top_rank(ranks, column)
-                spacing = code_spacing(top)
-                for row in range(first, last):
-                    rank = 0
-                    for byte in range(width):
-                        target[row * stride + byte] = source[row * width + byte]
-                        rank |= source[row * width + byte] << 8 * byte
-                    codes[row * row_step], least = (
-                        code_of(rank, top, spacing),
-                        min(least, rank),
-                    )
-            ranks.gaps[column] |= least == 0
+            for byte in range(width):
+                source, target = columns[offset * n_rows + byte :], ranks.packed[offset + byte :]
+                for row in range(first, min(first + _ROWS_PER_BLOCK, n_rows)):
+                    target[row * stride] = source[row * width]
 
 
 class _Ranked(NamedTuple):
@@ -137,6 +123,8 @@ class _Ranked(NamedTuple):
     widths: Array
     keys: Array
     key_counts: Array
+    codes: Array
+    gaps: Array
 
 
 def _new_part(n_rows: int, levels: Array, n_columns: int) -> _Columns:
@@ -150,6 +138,8 @@ def _new_part(n_rows: int, levels: Array, n_columns: int) -> _Columns:
         key_starts=np.zeros(n_columns + 1, np.int64),
         widths=np.empty(n_columns, np.int32),
         packed=np.empty(4 * n_columns * n_rows + _SLACK, np.uint8),
+        codes=np.empty(n_columns * n_rows, np.uint8),
+        gaps=np.empty(n_columns, np.uint8),
     )
 
 
@@ -163,7 +153,8 @@ def _rank_columns(part: _Columns, matrix: Array, absent: Array | None) -> _Ranke
         raise InfiniteCell
     widths, starts = part.widths[:n_columns].copy(), part.key_starts[: n_columns + 1]
     packed = part.packed[: n_rows * int(widths.sum())].copy()
-    return _Ranked(packed, widths, part.keys[: starts[-1]].copy(), np.diff(starts))
+    codes, gaps = part.codes[: matrix.size].copy(), part.gaps[:n_columns].copy()
+    return _Ranked(packed, widths, part.keys[: starts[-1]].copy(), np.diff(starts), codes, gaps)
 
 
 def _rank_all(matrix: Array, levels: Array, absent: Array | None, threads: int) -> _Ranked:
@@ -187,18 +178,14 @@ def rank_table(matrix: Array, levels: Array, absent: Array | None, threads: int)
     """Rank a matrix of numbers and level positions. Rows marked `absent` leave no trace."""
     ranked = _rank_all(matrix, levels, absent, threads)
     widths = ranked.widths.astype(np.int64)
-    packed = np.zeros(len(ranked.packed) + _SLACK, np.uint8)
-    by_row = __import__("os").environ.get("BR")
     ranks = Ranks(
         n_rows=len(matrix),
         levels=levels,
         keys=ranked.keys,
         key_starts=np.append(0, ranked.key_counts.cumsum()),
-        packed=packed,
-        codes=packed if widths.max() == 1 and by_row else np.empty(matrix.size, np.uint8),
-        row_step=len(levels) if by_row else 1,
-        column_step=1 if by_row else len(matrix),
-        gaps=np.zeros(len(levels), np.uint8),
+        packed=np.zeros(len(ranked.packed) + _SLACK, np.uint8),
+        codes=ranked.codes,
+        gaps=ranked.gaps,
         stride=int(widths.sum()),
         offsets=(np.cumsum(widths) - widths).astype(np.int32),
         masks=np.minimum(256**widths - 1, 2**31 - 1).astype(np.int32),

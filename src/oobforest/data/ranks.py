@@ -25,9 +25,7 @@ class Ranks(Struct):
     stride: int = 0  # bytes in a row, or 0 if the table is sparse
     offsets: Ints = _NO_INTS  # per column: where in a row it starts, and which bits are its own
     masks: Ints = _NO_INTS
-    codes: Bytes = np.empty(0, np.uint8)  # each rank's bin, for the search of large nodes
-    row_step: int = 0  # from one code to that of the next row, or of the next column
-    column_step: int = 0
+    codes: Bytes = np.empty(0, np.uint8)  # columns by rows, for the search of large nodes; see `bins.py`
     gaps: Bytes  # per column: whether any value may be missing
     # A sparse table keeps, column after column, the cells that are not zero.
     cell_starts: Longs = _NO_LONGS

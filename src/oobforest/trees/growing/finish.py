@@ -1,6 +1,6 @@
 """From drafts to a finished tree: pruning, and the order of the nodes."""
 
-from oobforest.compiled.bits import pick
+from oobforest.compiled.bits import float_to_bits, pick
 from oobforest.compiled.kernels import inline, step
 from oobforest.trees.growing.leaves import summarize_leaves
 from oobforest.trees.nodes import Leaves, Trees
@@ -30,7 +30,9 @@ def finish(g: Grower, out: Trees, leaves: Leaves, tree: int) -> None:
             place + 2,
             place + 2 + left.middle,
         )
-        test = draft.test | draft.unlearned * (right.weight >= left.weight)  # values never seen go with most
+        # Values never seen go with the heavier child. A sign bit tells which, without a branch.
+        heavier = ~float_to_bits(right.weight - left.weight) >> 63
+        test = draft.test | draft.unlearned & heavier
         node.cut = pick(split, draft.cut, draft.value)
         node.left, node.test = pick(split, place - i, 0), pick(split, test, 0)
         gains[n_splits] = draft.gain

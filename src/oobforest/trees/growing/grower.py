@@ -8,13 +8,13 @@ from oobforest.primitives import random
 from oobforest.tasks.response import Response
 from oobforest.trees.growing.finish import finish
 from oobforest.trees.growing.frontier import pop, push
-from oobforest.trees.growing.large_nodes import bequeath, inherit, is_resolved, renew_words, uses_codes
+from oobforest.trees.growing.large_nodes import bequeath, inherit, is_resolved, renew_words
 from oobforest.trees.growing.leaves import draft_leaf
 from oobforest.trees.growing.partition import partition
 from oobforest.trees.growing.relabel import describe_rows
 from oobforest.trees.growing.small_nodes import put_off, split_small_nodes
 from oobforest.trees.nodes import ROUTE_BITS, Leaves, Trees
-from oobforest.trees.splitting.batch import FEWEST_ROWS, MOST_WAITING
+from oobforest.trees.splitting.batch import MOST_ROWS, MOST_WAITING
 from oobforest.trees.splitting.categories import order_many_levels
 from oobforest.trees.splitting.search import find_split, gains_enough
 from oobforest.trees.splitting.state import Grower
@@ -88,7 +88,7 @@ def _open(
     The last three arguments describe its rows' words, or are 0.
     """
     node, options, draft = g.node, g.options, g.drafts[index]
-    if stop - start <= g.batch.most_rows:
+    if g.plain and stop - start <= MOST_ROWS:
         put_off(g, index, start, stop, depth, per_target)
         return
     draft.start, draft.stop, draft.depth, draft.left = start, stop, depth, 0
@@ -102,20 +102,20 @@ def _open(
         draft_leaf(g, index)
         if not (node.mixed and may_split) or (inherits and not found):
             return
-        if uses_codes(g):
+        if g.coded.allowed:
             renew_words(g)
         if not (find_split(g) and gains_enough(g, node.loss)):
             return
     partition(g, index)
     if start < draft.middle < stop:  # whatever rounding did to the gains, no child is empty
         push(g, index)
-        if uses_codes(g):
+        if g.coded.allowed:
             bequeath(g, index)
 
 
 @inline
 def _add_children(g: Grower, index: int) -> None:
-    draft, left, legacy = g.drafts[index], g.n_drafts, g.coded.legacies[g.drafts[index].start // FEWEST_ROWS]
+    draft, left, legacy = g.drafts[index], g.n_drafts, g.coded.legacies[g.drafts[index].start // MOST_ROWS]
     left_sum, per_weight, per_target = legacy.left, legacy.per_weight, legacy.per_target
     draft.left = left
     g.n_drafts += 2

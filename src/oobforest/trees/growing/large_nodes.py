@@ -3,18 +3,13 @@
 from oobforest.compiled.bits import wrapping_add
 from oobforest.compiled.kernels import inline, step
 from oobforest.trees.growing.leaves import pure_value
-from oobforest.trees.splitting.batch import FEWEST_ROWS
+from oobforest.trees.splitting.batch import MOST_ROWS
 from oobforest.trees.splitting.code_sums import list_classes
 from oobforest.trees.splitting.state import BATCH, Grower
 from oobforest.trees.splitting.words import LOW_HALF, are_exact, write_words
 
 _LIGHTEST = 2**21  # a node whose words weigh less gets its own
 _LEAST_GAP = 2.0**13  # so does one whose best cut parts the sums of targets by less
-
-
-@inline
-def uses_codes(g: Grower) -> bool:
-    return g.coded.allowed & (g.ranks.stride > 0)
 
 
 @inline
@@ -59,7 +54,7 @@ def bequeath(g: Grower, index: int) -> None:
     if g.best.shelf != BATCH:
         left = 0
         for i in range(draft.start, draft.middle):
-            left = wrapping_add(left, g.words[g.rows[i]])
-    legacy = g.coded.legacies[draft.start // FEWEST_ROWS]
+            left = wrapping_add(left, g.words[i])
+    legacy = g.coded.legacies[draft.start // MOST_ROWS]
     legacy.left, legacy.right = left, wrapping_add(g.coded.whole, -left)
     legacy.per_weight, legacy.per_target = g.node.per_weight, g.node.per_target

@@ -4,6 +4,7 @@ from oobforest.compiled.bits import first_bit, float_to_bits, pick, without_firs
 from oobforest.compiled.kernels import inline, step
 from oobforest.trees.growing.relabel import call_task, describe_rows
 from oobforest.trees.nodes import COUNT_BITS, Trees
+from oobforest.trees.splitting.batch import MOST_ROWS
 from oobforest.trees.splitting.state import Grower
 
 PENDING = -1  # as a float's bits, a NaN that no sum gives
@@ -35,7 +36,7 @@ def pure_value(g: Grower, target: float) -> int:
 def lay_out(g: Grower, index: int) -> tuple[int, int]:
     """Where a leaf's rows start and stop. Those of a small node are first copied to the spare room."""
     draft, place = g.drafts[index], g.ranks.n_rows
-    members = draft.cut if draft.stop - draft.start <= g.batch.most_rows else 0
+    members = draft.cut if g.plain and draft.stop - draft.start <= MOST_ROWS else 0
     if not members:
         return draft.start + 0, draft.stop + 0
     while members:

@@ -15,7 +15,8 @@ from oobforest.runtime.threads import in_order, slices, with_scratch
 from oobforest.tasks.response import Response
 from oobforest.trees.growing.grower import grow
 from oobforest.trees.nodes import LEAF, NODE, Layout, Leaves, Trees, narrowed
-from oobforest.trees.splitting.state import Grower, TreeOptions, new_grower
+from oobforest.trees.splitting.allocation import new_grower
+from oobforest.trees.splitting.state import Grower, TreeOptions
 
 SHRINK = "Lower n_estimators or max_samples, or raise min_samples_leaf."
 _ROWS_PER_TASK = 2**17

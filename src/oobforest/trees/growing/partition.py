@@ -3,11 +3,11 @@
 from numba import int32, uint32
 
 from oobforest.compiled.bits import pick
-from oobforest.compiled.buffers import Ints
+from oobforest.compiled.buffers import Ints, Longs, as_ints
 from oobforest.compiled.kernels import inline, step
 from oobforest.compiled.narrow import load_narrow, reversed_lanes
 from oobforest.compiled.simd import LANES, store
-from oobforest.data.bins import CODES
+from oobforest.data.bins import CODES, COPIES, FEW_CODES
 from oobforest.data.keys import INFINITY
 from oobforest.data.ranks import column_ranks, key_of, rank_at, top_rank
 from oobforest.trees.growing.thresholds import threshold
@@ -29,8 +29,9 @@ def partition(g: Grower, index: int) -> None:
     seen, routes = _route_levels(g, keys) if 0 < g.layout.levels[best.column] <= FEW_LEVELS else (0, 0)
     record_split(g, index, below, above, any_missing, seen, routes)
     rows, cut, mask, back = g.rows[g.node.start :], best.cut, -1 if best.missing_left else UNSIGNED, 0
+    words = g.words[g.node.start :]
     for i in range(len(keys)):
-        back -= _move_row(g, rows, i, back, int(keys[i] & mask > cut))
+        back = _move_row(rows, words, i, back, int(keys[i] & mask > cut))
     g.drafts[index].middle = _return_spilt(g, back)
 
 
@@ -78,27 +79,26 @@ def _partition_by_codes(g: Grower, index: int) -> None:
         for code in range(min(top + 1, CODES)):
             sides[code] = code > below
     sides[0] = not best.missing_left
+    for copy in range(1, COPIES if top < FEW_CODES else 0):
+        store(as_ints(sides[copy * FEW_CODES :]), 0, load_narrow(as_ints(sides), 0))
     if top >= CODES:  # only the rows of these two codes need their ranks read
         sides[below] |= _BESIDE_CUT
         sides[above & CODES - 1] |= _BESIDE_CUT * (above < CODES)
         below, above = 0, UNSIGNED + 1
     elif above == CODES:
         above = UNSIGNED + 1
-    codes, rows, back = (
-        g.ranks.codes[column * g.ranks.column_step :],
-        g.rows[g.node.start : g.node.start + g.node.size],
-        0,
-    )
-    done, ranks = 0 if top >= CODES else len(rows) & -UNROLLED, column_ranks(g.ranks, column)
+    codes = g.ranks.codes[column * g.ranks.n_rows :]
+    rows, words, size, back = g.rows[g.node.start :], g.words[g.node.start :], g.node.size, 0
+    done, ranks = 0 if top >= CODES else size & -UNROLLED, column_ranks(g.ranks, column)
     for i in range(0, done, UNROLLED):
         for j in range(UNROLLED):
-            back -= _move_row(g, rows, i + j, back, sides[codes[rows[i + j] * g.ranks.row_step]])
-    for i in range(done, len(rows)):
-        side = sides[codes[rows[i] * g.ranks.row_step]]
+            back = _move_row(rows, words, i + j, back, sides[codes[rows[i + j]]])
+    for i in range(done, size):
+        side = sides[codes[rows[i]]]
         if side >= _BESIDE_CUT:
             rank, side = rank_at(ranks, rows[i]), side - _BESIDE_CUT
             below, above = pick(side != 0, below, max(below, rank)), pick(side != 0, min(above, rank), above)
-        back -= _move_row(g, rows, i, back, side)
+        back = _move_row(rows, words, i, back, side)
     g.drafts[index].middle = _return_spilt(g, back)
     record_split(g, index, below - 1, above - 1, best.any_missing, best.seen, best.right)
 
@@ -116,23 +116,25 @@ def _neighbours(keys: Ints, cut: int) -> tuple[int, int, bool]:
 
 
 @inline
-def _move_row(g: Grower, rows: Ints, i: int, back: int, goes_right: int) -> int:
-    """A stable partition with no branch: a row is written to both sides, and kept by one.
+def _move_row(rows: Ints, words: Longs, i: int, back: int, goes_right: int) -> int:
+    """A stable partition with no branch. Rows that go right are put in the spare room, from its end back.
 
-    `back` is minus the number that went right, which then serves as an index on both sides.
+    `back` is minus their number so far, and is returned.
     """
-    rows[i + back] = g.spill[len(g.spill) - 1 + back] = rows[i]
-    return goes_right
+    place = back + pick(goes_right != 0, len(rows) - 1, i)
+    rows[place], words[place] = rows[i], words[i]
+    return back - goes_right
 
 
 @inline
 def _return_spilt(g: Grower, back: int) -> int:
-    middle, end = g.node.start + g.node.size + back, len(g.spill)
-    rows = g.rows[middle:]
+    middle, end = g.node.start + g.node.size + back, len(g.rows)
+    rows, words = g.rows[middle:], g.words[middle:]
     for i in range(0, -back - LANES + 1, LANES):
-        store(rows, i, reversed_lanes(load_narrow(g.spill, end - LANES - i)))
+        store(rows, i, reversed_lanes(load_narrow(g.rows, end - LANES - i)))
+        store(words, i, reversed_lanes(load_narrow(g.words, end - LANES - i)))
     for i in range(-back & -LANES, -back):
-        rows[i] = g.spill[end - 1 - i]
+        rows[i], words[i] = g.rows[end - 1 - i], g.words[end - 1 - i]
     return middle
 
 

@@ -41,13 +41,18 @@ def put_off(g: Grower, index: int, start: int, stop: int, depth: int, per_target
     """For the small child of a large node, whose words have this scale, or 0 if there are none."""
     batch, rows, draft, stride = g.batch, g.rows[start:stop], g.drafts[index], max(g.ranks.stride, 1)
     waiting, words = batch.waiting[batch.n_waiting :], batch.words[batch.n_waiting :]
+    keeps_words = per_target > 0 and are_exact(g)
     for i in range(len(rows)):
-        row, own = rows[i], waiting[i]
-        own.offset, own.weight, own.target = row * stride, g.weights[row], g.response.values[row]
-        words[i] = g.words[row]
+        row, own, word = rows[i], waiting[i], g.words[start + i]
+        own.offset, words[i] = row * stride, word
+        if keeps_words:  # which spares two reads that would miss the cache
+            own.weight = (word & LOW_HALF) * (1 / per_target)
+            own.target = word >> 32 if g.response.width > 1 else min(word >> 32, 1)
+        else:
+            own.weight, own.target = g.weights[row], g.response.values[row]
     words[len(rows)] = 0
     draft.start, draft.depth, draft.test, draft.unlearned = start, depth, batch.n_waiting, len(rows)
-    draft.gain, draft.weight = gain_unit(g, per_target), 0.0 if per_target > 0 and are_exact(g) else math.inf
+    draft.gain, draft.weight = gain_unit(g, per_target), 0.0 if keeps_words else math.inf
     _wait(g, index, ~(-1 << len(rows)))
     batch.n_waiting += len(rows) + 1
 
@@ -141,7 +146,7 @@ def _renew_words(g: Grower, index: int, members: Ints) -> float:
     """Of the described node. Returns their resolution."""
     write_words(g)
     for i in range(g.node.size):
-        g.batch.words[g.drafts[index].test + members[i]] = g.words[g.rows[g.node.start + i]]
+        g.batch.words[g.drafts[index].test + members[i]] = g.words[g.node.start + i]
     g.drafts[index].gain = gain_unit(g, g.node.per_target)
     return math.inf if g.response.relabel else _FEWEST_STEPS / g.node.per_target
 

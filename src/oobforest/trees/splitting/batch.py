@@ -1,6 +1,5 @@
 """The scratch space in which small nodes are split, many at a time."""
 
-import functools
 from typing import Annotated, TypeAlias
 
 import numpy as np
@@ -8,13 +7,13 @@ import numpy as np
 from oobforest.compiled.buffers import Array, Bytes, Ints, Longs, Singles
 from oobforest.compiled.simd import LANES
 from oobforest.compiled.structs import Struct
+from oobforest.primitives.networks import BLOCK, sorting_networks
 from oobforest.runtime.scratch import scratch
 from oobforest.trees.nodes import FEW_LEVELS
 
 PLACE_BITS = 6  # a cell is a key, and below it the row's place in its subtree
 PLACE = (1 << PLACE_BITS) - 1
 MOST_ROWS = PLACE  # in a small node; one more place is for padding
-FEWEST_ROWS = 16  # in a large node
 MOST_WAITING = 2048  # rows; their ranks should still be in cache when their turn comes
 IDLE = MOST_WAITING + 2 * (PLACE + 1)  # from here on `words` is zero, for the lanes that have no trial
 MOST_NODES = 64
@@ -35,7 +34,6 @@ Waiting: TypeAlias = Annotated[Array, WAITING]
 class Batch(Struct):
     """Small nodes of much the same size. A trial is one column in one of them, and takes one lane."""
 
-    most_rows: int  # in a small node
     # The nodes that wait: a list for each size, linked through the drafts' `middle`.
     heads: Ints
     sizes: int = 0  # bit i is set if some have i + 1 rows
@@ -61,8 +59,7 @@ class Batch(Struct):
     scores: Singles
     places: Ints  # of the last cell that goes left
     cells: Ints  # groups of trials by rows by lanes
-    network: Ints
-    network_starts: Ints
+    networks: Ints = sorting_networks()
     # Working space.
     differences: Bytes  # the bits in which any of a node's rows differs from the first
     in_row: Bytes  # all bits of a row's bytes, and none of those after it
@@ -74,14 +71,13 @@ class Batch(Struct):
     squares: Singles
 
     @classmethod
-    def empty(cls, most_rows: int, max_features: int, stride: int) -> "Batch":
+    def empty(cls, max_features: int, stride: int) -> "Batch":
         # A trial with gaps becomes two.
         trials = 2 * (MOST_CELLS // 2 + max_features + LANES)
-        cells = 2 * (MOST_CELLS + max_features * MOST_ROWS) + LANES * MOST_ROWS
+        cells = 2 * BLOCK * MOST_CELLS + (2 * max_features + LANES) * (MOST_ROWS + BLOCK)
         rows = MOST_NODES * MOST_ROWS + LANES
         owners, firsts, columns, missing, places = np.zeros((5, trials), np.int32)
         room = scratch(cells + 2 * LANES, dtype=np.int32)
-        network, network_starts = _networks()
         return cls(
             heads=np.zeros(MOST_ROWS + 1, np.int32),
             nodes=np.zeros(MOST_NODES, ENTRY),
@@ -89,7 +85,6 @@ class Batch(Struct):
             members=np.empty(rows, np.int32),
             waiting=np.empty(IDLE, WAITING),
             words=np.zeros(IDLE + PLACE + 1, np.int64),
-            most_rows=most_rows,
             owners=owners,
             firsts=firsts,
             columns=columns,
@@ -98,8 +93,6 @@ class Batch(Struct):
             scores=np.empty(trials, np.float32),
             places=places,
             cells=room[-room.ctypes.data // 4 % LANES :],
-            network=network,
-            network_starts=network_starts,
             differences=np.zeros(stride + 2 * VECTOR_BYTES, np.uint8),
             in_row=np.repeat(np.array([255, 0], np.uint8), [stride, VECTOR_BYTES]),
             lefts=np.empty(4 * LANES * MOST_ROWS, np.int32),
@@ -109,21 +102,3 @@ class Batch(Struct):
             level_keys=np.append(np.zeros(FEW_LEVELS + 1), np.arange(FEW_LEVELS)).astype(np.int32),
             squares=np.empty(LANES * MOST_ROWS, np.float32),
         )
-
-
-@functools.cache
-def _networks() -> tuple[Array, Array]:
-    """Batcher's sorting network for each number of rows, as the pairs of cells to put in order."""
-    pairs = np.array(
-        [
-            (i, i + step)
-            for run in (1 << bit for bit in range(PLACE_BITS))
-            for step in (run >> bit for bit in range(run.bit_length()))
-            for i in range(step % run, MOST_ROWS - step)
-            if (i - step % run) // step % 2 == 0 and i // (2 * run) == (i + step) // (2 * run)
-        ],
-        np.int32,
-    )
-    # Rows beyond the last would sort last and never move, so their pairs can be left out.
-    networks = [LANES * pairs[pairs[:, 1] < n].ravel() for n in range(MOST_ROWS + 1)]
-    return np.concatenate(networks), np.cumsum([0, *map(len, networks)], dtype=np.int32)

@@ -14,7 +14,7 @@ def lay_bins(g: Grower, column: int) -> None:
     cuts, top = g.cuts, top_rank(g.ranks, column)
     spacing = code_spacing(top)
     spanned = code_of(cuts.high + 1, top, spacing) - code_of(cuts.low + 1, top, spacing)
-    if g.coded.allowed and not g.ranks.stride and spanned >= FEWEST_CODES:
+    if g.coded.allowed and not g.options.random_cuts and not g.ranks.stride and spanned >= FEWEST_CODES:
         cuts.low, cuts.high = 0, top - 1
     else:
         spacing = space_bins(cuts.high - cuts.low, BINS, g.node.size >= BINS)

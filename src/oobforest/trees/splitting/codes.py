@@ -10,12 +10,13 @@ from oobforest.compiled.simd import (
     lane_bits,
     larger,
     largest,
+    load_like,
     smaller,
     store,
     where,
     zeros_like,
 )
-from oobforest.data.bins import CODES, code_of, code_spacing
+from oobforest.data.bins import CODES, COPIES, FEW_CODES, code_of, code_spacing
 from oobforest.data.ranks import top_rank
 from oobforest.trees.nodes import FEW_LEVELS
 from oobforest.trees.splitting.categories import order_class_sums, order_words
@@ -33,6 +34,7 @@ from oobforest.trees.splitting.state import (
 from oobforest.trees.splitting.words import LOW_HALF, NO_SCORE, gain_unit, score_of, squared_gap
 
 CONSTANT, RATED, TOO_COARSE = 0, 1, 2
+_WORDS = 4  # in a vector that holds all codes of a 0/1 column
 
 
 @step
@@ -45,6 +47,8 @@ def rate_codes(g: Grower, lane: int) -> int:
         1 + g.counting + coded.n_classes,
     )
     first, last = 1, top if top < CODES else code_of(top, top, code_spacing(top))
+    for number in range(min(coded.n_classes, 1), n_planes if top < FEW_CODES else 0):
+        _join_copies(_plane(g, sums, number), top)
     for number in range(1 + g.counting, n_planes):
         own = _plane(g, sums, number)
         for j in range(0, last + 1, LANES):
@@ -82,6 +86,17 @@ def _plane(g: Grower, sums: Longs, number: int) -> Longs:
     """Of those in use: the words, the rows if they are counted, and the node's classes."""
     slot = number - 1 - g.counting
     return sums[pick(slot < 0, number * PLANE, CLASS_PLANES + g.coded.classes[max(slot, 0)] * PLANE) :]
+
+
+@inline
+def _join_copies(sums: Longs, top: int) -> None:
+    zeros = zeros_like(sums, _WORDS)
+    for j in range(0, top + 1, _WORDS):
+        whole = load_like(zeros, sums, j)
+        for copy in range(1, COPIES):
+            whole += load_like(zeros, sums, copy * FEW_CODES + j)
+            store(sums, copy * FEW_CODES + j, zeros)
+        store(sums, j, whole)
 
 
 @inline

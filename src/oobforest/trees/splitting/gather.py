@@ -74,10 +74,10 @@ def gather_stored(g: Grower, column: int, rows: Ints) -> Ints:
         found = bisect(long, short[i])
         if long[found] == short[i]:
             cuts.places[count] = found if few_cells else i
-            g.spill[count] = ranks.cell_ranks[first + (i if few_cells else found)] - 1
+            g.stored[count] = ranks.cell_ranks[first + (i if few_cells else found)] - 1
             count += 1
-    g.spill[count], cuts.stored = ranks.zero_ranks[column] - 1, count
-    return g.spill[: min(count + 1, len(rows))]
+    g.stored[count], cuts.stored = ranks.zero_ranks[column] - 1, count
+    return g.stored[: min(count + 1, len(rows))]
 
 
 @inline

@@ -26,6 +26,7 @@ from oobforest.primitives.random import next_word, swap_in, uniform
 from oobforest.primitives.sorting import bisect
 from oobforest.tasks.response import ABSOLUTE
 from oobforest.trees.nodes import FEW_LEVELS
+from oobforest.trees.splitting.all_pairs import read_lanes, shelve_lane, sweep
 from oobforest.trees.splitting.binning import last_key, lay_bins
 from oobforest.trees.splitting.categories import order_few_levels
 from oobforest.trees.splitting.code_sums import fill_codes
@@ -33,9 +34,8 @@ from oobforest.trees.splitting.codes import CONSTANT, TOO_COARSE, rate_codes
 from oobforest.trees.splitting.gains import FORBIDDEN, NO_GAIN, TIE, beats, near_best, rate_cuts
 from oobforest.trees.splitting.gather import expand, gather, gather_stored, shelf, shelf_of
 from oobforest.trees.splitting.histogram import fill_histogram
-from oobforest.trees.splitting.node_stats import describe
-from oobforest.trees.splitting.small_nodes import read_lanes, shelve_lane, sweep
 from oobforest.trees.splitting.state import ABSENT, BATCH, CODED_COLUMNS, MAX_CUTS, UNSIGNED, Grower
+from oobforest.trees.splitting.words import describe_by_words
 
 _CHANCE = 0x5851F42D4C957F2D  # any number will do that sets a node's own stream apart from the tree's
 
@@ -53,7 +53,7 @@ def find_split(g: Grower) -> bool:
     word, drawn, any_varies, small = next_word(g.random), 0, False, node.size <= g.sweep_rows
     # Any column that parts two rows is perfect, so they try one at a time.
     batch_size = 1 if node.size == 2 else LANES if small else min(BATCH, len(cuts.keys) // node.size - 1)
-    coded = g.coded.allowed and g.ranks.stride > 0
+    coded = g.coded.allowed and g.ranks.stride > 0 and not g.options.random_cuts
     batch_size = CODED_COLUMNS if coded else batch_size
     plain_pair = small and _is_plain_pair(g)
     while drawn < g.options.max_features or (not any_varies and drawn < len(g.columns)):
@@ -169,7 +169,7 @@ def _try_bins(g: Grower, columns: Ints) -> bool:
     cuts, best, taken, any_varies = g.cuts, g.best, g.best.shelf, False
     dense = g.ranks.stride > 0
     if not g.node.is_described:
-        describe(g, g.node.start, g.node.start + g.node.size)
+        describe_by_words(g)
     if dense:
         gather(g, columns, taken)
     for lane in range(len(columns)):

@@ -8,6 +8,7 @@ from oobforest.compiled.buffers import Ints
 from oobforest.compiled.kernels import inline, step
 from oobforest.compiled.narrow import as_singles, gather_words, load_narrow
 from oobforest.compiled.simd import LANES, Lanes, larger, largest, smaller, store, where, zeros_like
+from oobforest.primitives.networks import sort_lanes
 from oobforest.trees.splitting.batch import MOST_ROWS, PLACE, Batch
 from oobforest.trees.splitting.state import Grower
 from oobforest.trees.splitting.trials import lane_cells
@@ -22,7 +23,7 @@ def rate_trials(g: Grower) -> None:
     batch = g.batch
     for first in range(0, batch.n_trials, LANES):
         cells = lane_cells(batch, first)
-        _sort(cells, batch.network[batch.network_starts[batch.size] : batch.network_starts[batch.size + 1]])
+        sort_lanes(cells, batch.size, batch.networks)
         if (
             g.response.width > 1 or g.options.min_leaf_rows > 1
         ):  # two copies, so that most trees pay for neither
@@ -33,15 +34,6 @@ def rate_trials(g: Grower) -> None:
         entry, score = batch.nodes[batch.owners[trial]], batch.scores[trial]
         better = (score > entry.score * NEAR) & (score >= 0)
         entry.score, entry.trial = pick(better, score, entry.score), pick(better, trial, entry.trial)
-
-
-@inline
-def _sort(cells: Ints, network: Ints) -> None:
-    for i in range(0, len(network), 2):
-        low, high = network[i], network[i + 1]
-        a, b = load_narrow(cells, low), load_narrow(cells, high)
-        store(cells, low, smaller(a, b))
-        store(cells, high, larger(a, b))
 
 
 @inline

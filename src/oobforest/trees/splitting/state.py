@@ -10,14 +10,12 @@ from oobforest.compiled.structs import Struct
 from oobforest.data.bins import CODES
 from oobforest.data.ranks import Ranks
 from oobforest.primitives.random import Random
-from oobforest.runtime.scratch import scratch
-from oobforest.tasks.response import ABSOLUTE, SQUARED, Response
-from oobforest.trees.nodes import FEW_LEVELS, Layout
-from oobforest.trees.splitting.batch import FEWEST_ROWS, MOST_ROWS, Batch
+from oobforest.tasks.response import Response
+from oobforest.trees.nodes import Layout
+from oobforest.trees.splitting.batch import Batch
 
 BINS = CODES  # bin number BINS holds the missing values
 BATCH = 32  # columns read in one pass over a node's rows
-_SHELVED = 2**19  # keys; a large node has fewer columns to a batch, so that they stay in cache
 MOST_SWEPT = 48  # rows in a node that is searched without bins
 MAX_CUTS = (MOST_SWEPT + 2) * LANES
 FEWEST_CODES = 64  # a node that spans fewer of a long column's codes bins its ranks afresh
@@ -26,7 +24,6 @@ CODED_CLASSES = 32  # at most
 CODE_STRIDE = CODES + 3 * LANES  # room to round up to lanes; and like bins of two columns share no cache set
 PLANE = CODED_COLUMNS * CODE_STRIDE
 ROW_PLANE, CLASS_PLANES = PLANE, 2 * PLANE
-_MOST_PLAIN_ROWS = 2**24  # so that 32 bits hold a rank with a row's place in its node, and any sum of weights
 ABSENT = -1  # among a node's keys, a missing value
 UNSIGNED = 2**32 - 1  # `key & UNSIGNED` puts missing values last
 
@@ -165,7 +162,7 @@ class Coded(Struct):
     scores: Singles
     sides: Bytes  # per code of the best column
     narrow: Ints  # per column: a stretch of `rows` that spans too few of its codes
-    legacies: Legacies  # at a node's start over FEWEST_ROWS, which no other large node on the frontier shares
+    legacies: Legacies  # at a node's start over MOST_ROWS, which no other large node on the frontier shares
 
 
 class Levels(Struct):
@@ -208,11 +205,11 @@ class Grower(Struct):
     stop: Bytes  # set by another thread to abandon the work
     random: Random  # for columns
     chance: Random  # for random cuts, afresh in each node
-    rows: Ints  # the bag, ascending within each node; from `n_rows` on, room for a small node
+    rows: Ints  # the bag, ascending within each node; from `n_rows` on, spare room
     weights: Floats  # per row of the table: its weight in the bag
-    words: Longs  # per row of the table; see `words.py`
+    words: Longs  # beside each of `rows`; see `words.py`
     sweep_rows: int  # the largest node to search without bins
-    spill: Ints
+    stored: Ints  # a sparse column's keys
     bag_weight: float = 0.0
     min_leaf_weight: float = 0.0
     whole_weights: bool = False
@@ -232,127 +229,3 @@ class Grower(Struct):
     coded: Coded
     batch: Batch
     best: Split
-
-
-def _floats(size: int) -> Array:
-    """Zeros that start on a cache line, with room for lanes to run past the last item."""
-    room = np.zeros(size + 2 * LANES)
-    return room[-room.ctypes.data // 8 % LANES :]
-
-
-def _per_row(size: int, dtype: type) -> Array:
-    return scratch(size + 2 * LANES, dtype=dtype)
-
-
-def _ints(size: int) -> Array:
-    return np.zeros(size + LANES, np.int32)
-
-
-_SET_BITS = np.argsort(
-    1 - np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], 1, bitorder="little"), stable=True
-)
-
-
-def _is_plain(ranks: Ranks, response: Response, options: TreeOptions) -> bool:
-    """Whether cuts may be compared in single precision, and nodes split in any order."""
-    is_pruned = options.max_leaves or options.cost_per_leaf
-    constrained = is_pruned or options.min_leaf_share or len(options.directions) or options.steady
-    is_usual = response.outputs == 1 and options.criterion == SQUARED
-    return is_usual and not constrained and ranks.n_rows < _MOST_PLAIN_ROWS
-
-
-def new_grower(ranks: Ranks, layout: Layout, response: Response, options: TreeOptions, stop: Array) -> Grower:
-    n, n_columns = ranks.n_rows, len(ranks.levels)
-    entries = 0 if response.width == 1 and options.criterion == SQUARED else n * response.outputs
-    sorted_entries = entries if options.criterion == ABSOLUTE else 0
-    n_slots = max(response.classes, response.outputs, response.leaf_width) + LANES
-    n_levels = max(int(ranks.levels.max()), FEW_LEVELS) + 1
-    cells = max(min(n_levels * n_slots, entries), (FEW_LEVELS + 1) * CODED_CLASSES) if layout.routed else 0
-    plain = _is_plain(ranks, response, options)
-    n_planes = 2 + response.classes * (2 < response.classes <= CODED_CLASSES)
-    sweeps = not plain and ranks.stride and options.criterion != ABSOLUTE and not options.random_cuts
-    return Grower(
-        ranks=ranks,
-        layout=layout,
-        response=response,
-        options=options,
-        plain=plain,
-        stop=stop,
-        random=Random(),
-        chance=Random(),
-        weights=_per_row(n, float),
-        words=_per_row(n * plain, np.int64),
-        sweep_rows=min(MOST_SWEPT, 8 + 4 * min(options.max_features, LANES)) if sweeps else 0,
-        rows=_per_row(n + MOST_ROWS, np.int32),
-        spill=_per_row(n, np.int32),
-        columns=np.zeros(n_columns, np.int32),
-        constant=_ints(2 * n_columns),
-        drafts=scratch(2 * n + 1, dtype=DRAFT),
-        bounds=_floats(4 * n if len(options.directions) else 0),
-        frontier=_per_row(n, np.int32),
-        sources=_per_row(2 * n, np.int32),
-        node=Node(
-            pairs=_per_row(2 * n, float),
-            slots=_per_row(entries, np.int32),
-            amounts=_per_row(entries, float),
-            totals=_floats(n_slots),
-            values=_floats(n_slots),
-            channels=_ints(n_slots),
-            slot_of=np.full(n_slots, -1, np.int32),
-            targets=_per_row(sorted_entries, float),
-            ascending=_per_row(sorted_entries, np.int32),
-        ),
-        cuts=Cuts(
-            batch=_ints(BATCH),
-            offsets=_ints(0),
-            masks=_ints(0),
-            few=_floats(0),
-            directions=_floats(0),
-            keys=_per_row(max(2 * n, min((min(options.max_features, BATCH) + 1) * n, _SHELVED)), np.int32),
-            places=_ints(0 if ranks.stride else n),
-            labels=_floats(MAX_CUTS),
-            gains=_floats(2 * MAX_CUTS),
-            weights=_floats(MAX_CUTS),
-            sums=_floats(MAX_CUTS),
-            rows=_floats(MAX_CUTS),
-            missing_weight=_floats(0),
-            missing_sum=_floats(0),
-            missing_rows=_floats(0),
-        ),
-        histogram=Histogram(
-            pairs=_floats(2 * BINS),
-            rows=_ints(BINS),
-            slots=_floats(MAX_CUTS * n_slots),
-            places=np.zeros(1024, np.int32),
-            flags=np.zeros(BINS + 8, np.uint8),
-            filled=np.zeros(BINS + 8, np.uint8),
-            running=_floats(n_slots),
-            set_bits=_SET_BITS.astype(np.uint8).view(np.int64).ravel(),
-        ),
-        levels=Levels(
-            weights=_floats(n_levels),
-            cell_levels=_per_row(cells, np.int32),
-            cell_slots=_per_row(cells, np.int32),
-            sums=_per_row(cells, float),
-            scores=_floats(n_levels),
-            direction=_floats(n_slots),
-            places=_ints(n_levels),
-            orders=np.zeros(layout.order_starts[-1], np.int32),
-        ),
-        coded=Coded(
-            allowed=plain and not options.random_cuts and response.classes <= CODED_CLASSES,
-            classes=_ints(CODED_CLASSES),
-            class_weights=np.zeros(CODED_CLASSES, np.int64),
-            columns=_ints(CODED_COLUMNS),
-            sums=_floats(plain * n_planes * PLANE).view(np.int64),
-            moved=np.zeros(CODES, np.int64),
-            scores=_floats(CODE_STRIDE).view(np.float32),
-            sides=np.zeros(CODES, np.uint8),
-            narrow=_ints(2 * n_columns),
-            legacies=np.zeros(1 + n // FEWEST_ROWS, LEGACY),
-        ),
-        batch=Batch.empty(
-            int(__import__("os").environ.get("MR", 63)) * plain, options.max_features * plain, ranks.stride
-        ),
-        best=Split(),
-    )

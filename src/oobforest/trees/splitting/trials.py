@@ -5,6 +5,7 @@ from oobforest.compiled.buffers import Ints, Longs, as_ints
 from oobforest.compiled.kernels import inline, step
 from oobforest.compiled.narrow import load_narrow
 from oobforest.compiled.simd import LANES, lane_bits, store, zeros_like
+from oobforest.primitives.networks import BLOCK
 from oobforest.primitives.random import next_word, swap_in
 from oobforest.trees.nodes import FEW_LEVELS
 from oobforest.trees.splitting.batch import IDLE, PLACE_BITS, VECTOR_BYTES, Batch
@@ -22,7 +23,7 @@ _BYTES_PER_COLUMN = 64  # of a row, for each column drawn: comparing them all co
 @inline
 def lane_cells(batch: Batch, trial: int) -> Ints:
     """A trial's cells lie LANES apart from here on."""
-    return batch.cells[(trial & -LANES) * batch.size + (trial & LANES - 1) :]
+    return batch.cells[(trial & -LANES) * (batch.size + BLOCK - 1 & -BLOCK) + (trial & LANES - 1) :]
 
 
 @inline

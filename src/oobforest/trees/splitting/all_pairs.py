@@ -1,4 +1,4 @@
-"""Small nodes: a column in each lane, and every row compared with every other.
+"""Small nodes of trees that are not plain: a column in each lane, and every row compared with every other.
 
 Each row offers a cut just above itself. There is nothing to sort and no branch to mispredict.
 """
