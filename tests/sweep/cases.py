@@ -68,7 +68,7 @@ def table(dice, n, n_columns):
 
 
 def labels(dice, n):
-    y = dice.rng.integers(0, dice.pick(1, 2, 2, 3, 5, 11), n)
+    y = dice.rng.integers(0, dice.pick(1, 2, 2, 2, 3, 5, 11, 40, 90), n)
     if dice.chance(0.25):  # classes of one row, which many bags lack
         y[:] = 0
         y[-2:] = np.arange(1, 3)[: len(y[-2:])]
@@ -125,7 +125,7 @@ def bag_parameters(dice, n, size, timed):
 
 def make_case(seed):
     dice = Dice(seed)
-    n, n_columns = dice.pick(1, 2, 3, 5, 9, 17, 17, 41, 41, 60, 60, 300, 700), dice.pick(1, 2, 3, 3, 9, 35)
+    n, n_columns = dice.pick(1, 2, 3, 5, 9, 17, 17, 41, 41, 60, 110, 300, 700), dice.pick(1, 2, 3, 3, 9, 35)
     classify, outputs = dice.chance(0.5), dice.pick(1, 1, 1, 1, 2, 3)
     X, categories = table(dice, n, n_columns)
     y = np.column_stack([(labels if classify else numbers)(dice, n) for _ in range(outputs)])

@@ -8,10 +8,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
-from oobforest import DecisionTreeClassifier, DecisionTreeRegressor, Fixed, RandomForestClassifier
+from oobforest import (
+    DecisionTreeClassifier,
+    DecisionTreeRegressor,
+    Fixed,
+    RandomForestClassifier,
+    RandomForestRegressor,
+)
 from tests import naive
 
 SEEDS = st.integers(0, 10**6)
+SINGLE = 1e-3  # of a node's loss: the most that a forest's rounded sums may cost
 
 
 def random_table(rng, n, n_levels):
@@ -25,7 +32,7 @@ def random_table(rng, n, n_levels):
     return X, weights
 
 
-def check_tree(kind, X, y, w, categories, criterion, min_leaf=1):
+def check_tree(kind, X, y, w, categories, criterion, min_leaf=1, rounding=0):
     table = sparse.csr_array(X) if not categories and len(X) % 3 == 0 else X
     model = kind(
         criterion=criterion, min_samples_leaf=min_leaf, categorical_features=categories, random_state=0
@@ -45,8 +52,8 @@ def check_tree(kind, X, y, w, categories, criterion, min_leaf=1):
             naive.loss(y[own], w[own], criterion)
             for own in (rows, reached[tree.children_left[node]], reached[tree.children_right[node]])
         )
-        assert parent - left - right == pytest.approx(best, abs=1e-8)
-        assert tree.impurity[node] == pytest.approx(parent / w[rows].sum(), rel=1e-5, abs=1e-7)
+        assert parent - left - right == pytest.approx(best, abs=1e-8 + rounding * parent)
+        assert tree.impurity[node] == pytest.approx(parent / w[rows].sum(), rel=1e-5 + rounding, abs=1e-7)
 
 
 @given(SEEDS, st.integers(2, 70), st.integers(2, 8))
@@ -142,3 +149,32 @@ def test_a_forest_on_rows_longer_than_a_vector():
         [],
         "gini",
     )
+
+
+def regression_forest_of_one(n):
+    return partial(RandomForestRegressor, sampler=Fixed([range(n)]), max_features=None)
+
+
+@given(SEEDS, st.integers(2, 200), st.integers(2, 5), st.integers(1, 3))
+def test_a_forest_of_numbers_with_weights_gaps_and_categories(seed, n, n_levels, min_leaf):
+    rng = np.random.default_rng(seed)
+    X, w = random_table(rng, n, n_levels)
+    categories = [X.shape[1] - 1] if min_leaf == 1 else []
+    y = rng.normal(size=n).round(1)
+    check_tree(regression_forest_of_one(n), X, y, w, categories, "squared_error", min_leaf, SINGLE)
+
+
+@pytest.mark.filterwarnings("ignore:.*classes in")
+@pytest.mark.parametrize("n_classes", [2, 3, 40, 90])
+def test_a_forest_of_weighted_classes(n_classes):
+    rng = np.random.default_rng(n_classes)
+    X, y, w = random_table(rng, 200, 0)[0], rng.integers(0, n_classes, 200), rng.lognormal(0, 3, 200)
+    check_tree(forest_of_one(200), X, y, w, [], "gini", 1, SINGLE)
+
+
+def test_targets_of_every_scale_get_their_best_splits():
+    """Each node's sums are rounded to what its own targets need, and not to an outlier's above it."""
+    rng = np.random.default_rng(0)
+    X = rng.integers(0, 40, (250, 3)) * 1.0
+    y = rng.normal(size=250) * 10.0 ** np.where(X[:, 0] < 4, 12, np.where(X[:, 1] < 6, 5, 0))
+    check_tree(regression_forest_of_one(250), X, y, np.ones(250), [], "squared_error", 1, SINGLE)

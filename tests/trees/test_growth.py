@@ -197,3 +197,11 @@ def test_a_decimal_midway_between_two_others_goes_right():
     values = np.arange(-300, 300)
     tree = DecisionTreeRegressor().fit(values[:, None] / 10, values)
     np.testing.assert_array_equal(tree.predict((2 * values[1:, None] - 1) / 20), values[1:])
+
+
+def test_the_best_column_may_be_the_last_of_any_batch():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(200, 96))
+    for column in range(96):
+        stump = DecisionTreeRegressor(max_depth=1, random_state=0).fit(X, X[:, column] > 0)
+        assert stump.score(X, X[:, column] > 0) == 1

@@ -5,7 +5,7 @@ from oobforest.compiled.kernels import inline, step
 from oobforest.trees.growing.leaves import pure_value
 from oobforest.trees.splitting.batch import MOST_ROWS
 from oobforest.trees.splitting.code_sums import list_classes
-from oobforest.trees.splitting.state import BATCH, Grower
+from oobforest.trees.splitting.state import NO_SHELF, Grower
 from oobforest.trees.splitting.words import LOW_HALF, are_exact, write_words
 
 _LIGHTEST = 2**21  # a node whose words weigh less gets its own
@@ -51,7 +51,7 @@ def is_resolved(g: Grower) -> bool:
 def bequeath(g: Grower, index: int) -> None:
     """After the node's rows are partitioned."""
     draft, left = g.drafts[index], g.best.left
-    if g.best.shelf != BATCH:
+    if g.best.shelf != NO_SHELF:
         left = 0
         for i in range(draft.start, draft.middle):
             left = wrapping_add(left, g.words[i])

@@ -14,14 +14,14 @@ from oobforest.trees.growing.thresholds import threshold
 from oobforest.trees.nodes import FEW_LEVELS, ROUTE_BITS
 from oobforest.trees.splitting.code_sums import UNROLLED
 from oobforest.trees.splitting.gather import level_order, shelf
-from oobforest.trees.splitting.state import ABSENT, BATCH, UNSIGNED, Grower
+from oobforest.trees.splitting.state import ABSENT, NO_SHELF, UNSIGNED, Grower
 
 _BESIDE_CUT = 2  # a flag on a code's side
 
 
 @inline
 def partition(g: Grower, index: int) -> None:
-    if g.best.shelf == BATCH:
+    if g.best.shelf == NO_SHELF:
         _partition_by_codes(g, index)
         return
     best, keys = g.best, shelf(g, g.best.shelf)

@@ -34,6 +34,7 @@ from oobforest.trees.splitting.state import (
 
 _SHELVED = 2**19  # keys; a large node has fewer columns to a batch, so that they stay in cache
 _MOST_PLAIN_ROWS = 2**24  # so that 32 bits hold a rank beside a place in a subtree
+_LEAST_PLAIN_WEIGHT = 1e-25  # so that the squares of the words' scales stay finite
 
 
 def _floats(size: int) -> Array:
@@ -60,7 +61,8 @@ def _is_plain(ranks: Ranks, response: Response, options: TreeOptions) -> bool:
     is_pruned = options.max_leaves or options.cost_per_leaf
     constrained = is_pruned or options.min_leaf_share or len(options.directions) or options.steady
     is_usual = response.outputs == 1 and options.criterion == SQUARED
-    return is_usual and not constrained and ranks.n_rows < _MOST_PLAIN_ROWS
+    is_moderate = options.weights.min(initial=1, where=options.weights > 0) > _LEAST_PLAIN_WEIGHT
+    return is_usual and not constrained and is_moderate and ranks.n_rows < _MOST_PLAIN_ROWS
 
 
 def new_grower(ranks: Ranks, layout: Layout, response: Response, options: TreeOptions, stop: Array) -> Grower:

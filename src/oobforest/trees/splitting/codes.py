@@ -23,7 +23,7 @@ from oobforest.trees.splitting.categories import order_class_sums, order_words
 from oobforest.trees.splitting.gains import beats, near_best
 from oobforest.trees.splitting.gather import level_order
 from oobforest.trees.splitting.state import (
-    BATCH,
+    NO_SHELF,
     CLASS_PLANES,
     CODE_STRIDE,
     FEWEST_CODES,
@@ -165,7 +165,7 @@ def _improve(g: Grower, column: int, sums: Longs, first: int, size: int, missing
     below = above = min(j + first_bit(lane_bits(load_narrow(scores, j) >= enough)), size - 1)
     while above < size and lefts[above] == lefts[below]:
         above += 1
-    best.gain, best.column, best.shelf, best.missing_left = score * unit, column, BATCH, missing_left > 0
+    best.gain, best.column, best.shelf, best.missing_left = score * unit, column, NO_SHELF, missing_left > 0
     best.below, best.above = first + below, pick(above < size, first + above, CODES)
     best.left, best.any_missing, best.seen, best.right = (
         lefts[below] + sums[0] * missing_left,

@@ -34,7 +34,7 @@ from oobforest.trees.splitting.codes import CONSTANT, TOO_COARSE, rate_codes
 from oobforest.trees.splitting.gains import FORBIDDEN, NO_GAIN, TIE, beats, near_best, rate_cuts
 from oobforest.trees.splitting.gather import expand, gather, gather_stored, shelf, shelf_of
 from oobforest.trees.splitting.histogram import fill_histogram
-from oobforest.trees.splitting.state import ABSENT, BATCH, CODED_COLUMNS, MAX_CUTS, UNSIGNED, Grower
+from oobforest.trees.splitting.state import ABSENT, BATCH, CODED_COLUMNS, MAX_CUTS, NO_SHELF, UNSIGNED, Grower
 from oobforest.trees.splitting.words import describe_by_words
 
 _CHANCE = 0x5851F42D4C957F2D  # any number will do that sets a node's own stream apart from the tree's
@@ -48,7 +48,7 @@ def find_split(g: Grower) -> bool:
     node.min_weight = max(g.min_leaf_weight, node.weight * node.size * 2.0**-52, 5e-324)
     if node.weight < 2 * node.min_weight:
         return False
-    best.gain, best.shelf = NO_GAIN, BATCH
+    best.gain, best.shelf = NO_GAIN, NO_SHELF
     g.chance.state = g.random.state ^ _CHANCE
     word, drawn, any_varies, small = next_word(g.random), 0, False, node.size <= g.sweep_rows
     # Any column that parts two rows is perfect, so they try one at a time.

@@ -16,6 +16,7 @@ from oobforest.trees.splitting.batch import Batch
 
 BINS = CODES  # bin number BINS holds the missing values
 BATCH = 32  # columns read in one pass over a node's rows
+NO_SHELF = BATCH + 1  # a batch and the best column so far take the shelves from 0 to BATCH
 MOST_SWEPT = 48  # rows in a node that is searched without bins
 MAX_CUTS = (MOST_SWEPT + 2) * LANES
 FEWEST_CODES = 64  # a node that spans fewer of a long column's codes bins its ranks afresh
@@ -187,7 +188,7 @@ class Split(Struct):
     cut: int = 0  # the largest key that may go left
     threshold: int = 0
     missing_left: bool = False
-    shelf: int = 0  # of the column's keys, or BATCH if it was read by its codes. In that case:
+    shelf: int = 0  # of the column's keys, or NO_SHELF if it was read by its codes. In that case:
     below: int = 0  # the codes on each side of the cut; `above` is CODES if there is none
     above: int = 0
     any_missing: bool = False

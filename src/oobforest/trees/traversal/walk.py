@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from oobforest.compiled.bitsets import first_bit, without_first
+from oobforest.compiled.bits import first_bit, without_first
 from oobforest.compiled.buffers import Array, Bytes, Ints, prefetch_far
 from oobforest.compiled.callbacks import invoke
 from oobforest.compiled.kernels import inline, kernel, step
