@@ -5,6 +5,7 @@ receives it. A buffer has none of these, so small functions are cheap to call an
 Buffers index, slice and have a `len`. Every integer read from one is an int64.
 """
 
+import ctypes
 import operator
 from typing import Annotated, Any, TypeAlias
 
@@ -39,6 +40,8 @@ def locate(array: Array, dtype: np.dtype) -> tuple[int, int]:
     """The address and length of an array, after checking that a kernel can read it."""
     if array.dtype != dtype or not array.flags.c_contiguous:
         raise TypeError(f"A kernel needs a contiguous array of {dtype}, and was given {array.dtype}.")
+    if array.size and array.flags.writeable:  # this way takes a third of the time
+        return ctypes.addressof(ctypes.c_char.from_buffer(array)), array.size
     return array.ctypes.data, array.size
 
 

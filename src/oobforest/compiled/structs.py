@@ -96,7 +96,7 @@ class Struct:
     def __init__(self, **values: Any) -> None:
         # Padding, so that the structs of two threads never share a cache line.
         self._words = np.zeros(2 * len(self.fields) + 8, np.int64)
-        self.address = self._words.ctypes.data
+        self.address = locate(self._words, self._words.dtype)[0]
         values = self.defaults | values
         contents = [part for name, field in self.fields.items() for part in field.convert(values[name])]
         self._packer.pack_into(self._words.data, 0, *contents)

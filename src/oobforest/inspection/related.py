@@ -6,7 +6,6 @@ import numpy as np
 from scipy import sparse
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import squareform
-from scipy.stats import rankdata
 
 from oobforest.compiled.buffers import Array
 from oobforest.data.schema import Schema
@@ -19,6 +18,8 @@ _CELLS, _MOST_LEVELS = 120_000, 40
 
 def ranked(matrix: Array) -> Array:
     """Each column's ranks, standardised. A missing value is in the middle."""
+    from scipy.stats import rankdata  # importing it would double the time of `predict --reasons`
+
     gaps = np.isnan(matrix)
     ranks = rankdata(np.where(gaps, np.inf, matrix).T, axis=1).T - (len(matrix) - gaps.sum(axis=0) + 1) / 2
     ranks[gaps] = 0

@@ -23,10 +23,10 @@ from oobforest.trees.splitting.categories import order_class_sums, order_words
 from oobforest.trees.splitting.gains import beats, near_best
 from oobforest.trees.splitting.gather import level_order
 from oobforest.trees.splitting.state import (
-    NO_SHELF,
     CLASS_PLANES,
     CODE_STRIDE,
     FEWEST_CODES,
+    NO_SHELF,
     PLANE,
     ROW_PLANE,
     Grower,

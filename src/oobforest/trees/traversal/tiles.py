@@ -4,20 +4,19 @@ A tile's keys have their top bit flipped, so that they compare without sign. A m
 level number c is c.
 """
 
-from typing import Annotated, Any, TypeAlias, cast
+from typing import Any, cast
 
 import numpy as np
 from numba import float64
 
 from oobforest.compiled.bits import is_below, pick
-from oobforest.compiled.buffers import Array, Floats, Ints, Longs
+from oobforest.compiled.buffers import Array, Floats, Ints, Longs, Singles
 from oobforest.compiled.kernels import inline, kernel
 from oobforest.compiled.structs import Struct
 from oobforest.data.keys import MISSING, cell_key, number_keys
 from oobforest.data.ranks import Ranks, column_ranks, key_of, rank_at
 from oobforest.trees.nodes import Layout, Trees
 
-Singles: TypeAlias = Annotated[Array, np.dtype(np.float32)]
 _NONE = np.empty(0, np.int32)
 _SPARE_BIT = 32
 _CELLS_PER_BLOCK = 2**11
