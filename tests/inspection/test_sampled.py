@@ -1,7 +1,10 @@
 import numpy as np
+import polars as pl
 import pytest
+from typer.testing import CliRunner
 
 import oobforest
+from oobforest.cli.main import app
 from oobforest.inspection import sampled
 
 
@@ -44,3 +47,11 @@ def test_the_report_says_that_it_took_a_sample(kind):
     y = y > 0 if kind == "AutoForestClassifier" else {"event": X[:, 2] < 1, "time": np.exp(y)}
     model = getattr(oobforest, kind)(random_state=0).fit(X, y)
     assert "a sample of 1,000 rows" in oobforest.report(model, X, y).html
+
+
+def test_a_model_that_the_command_line_saves_knows_its_importances(tmp_path):
+    X, y = table()
+    pl.DataFrame(X, ["a", "b", "c"]).with_columns(y=y).write_csv(tmp_path / "t.csv")
+    command = ["fit", tmp_path / "t.csv", "--target", "y", "--trees", 20, "--save", tmp_path / "m"]
+    assert CliRunner().invoke(app, list(map(str, command))).exit_code == 0
+    np.testing.assert_allclose(oobforest.load(tmp_path / "m").feature_importances_, [0.8, 0.2, 0], atol=0.04)

@@ -21,7 +21,7 @@ from oobforest.cli.study import Study
 from oobforest.cli.writing import as_csv
 from oobforest.display.text import figure, plain
 from oobforest.estimators.base import fitted_of, with_fitted
-from oobforest.inspection.sampled import rank_columns
+from oobforest.inspection.sampled import on_sample, rank_columns
 from oobforest.runtime.files import replacing
 from oobforest.runtime.progress import progress
 
@@ -74,6 +74,8 @@ def _save(study: Study, results: Results, path: Path) -> None:
     expected = f"Out of bag, its {verdict.name} is {figure(verdict.score)}."
     if results.audit.pressing:
         expected += f" {verdict.headline}"
+    # What a loaded model gives as feature_importances_.
+    results.model.oob_.importances = on_sample(results.model).oob_.importances
     habits = study.habits | training_rows.record(fitted.ensemble.schema.encode(study.X), expected)
     with_fitted(results.model, dataclasses.replace(fitted, habits=habits)).save(path)
 
