@@ -9,13 +9,13 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import oobforest
 from oobforest import AutoForestClassifier, AutoForestRegressor, Fixed, RandomForestRegressor, Subsample
-from oobforest.auto import parts, sample, tuning
+from oobforest.auto import parts, sample, sizing, trial
 from tests import samples
 
 
 @pytest.fixture
 def few_bags(monkeypatch):
-    monkeypatch.setattr(tuning, "BAGS", 4)
+    monkeypatch.setattr(sizing, "BAGS", 4)
 
 
 @pytest.fixture(scope="module", params=[0, 2, 3], ids=["numbers", "two classes", "three classes"])
@@ -155,8 +155,7 @@ def test_exports_give_the_same_answers(n_classes):
 def test_a_large_table_is_sampled_and_gives_the_same_bits_anywhere(monkeypatch):
     from distributed import Client
 
-    monkeypatch.setattr(tuning, "_TRIAL_BAGS", 4)
-    monkeypatch.setattr(tuning, "_MOST_BAGS", 8)
+    monkeypatch.setattr(trial, "_FEWEST_TRIAL_BAGS", 2)
     monkeypatch.setattr(sample, "_MOST_ROWS", 2000)
     X, y = samples.classes(6000, k=3)
     one = AutoForestClassifier(n_jobs=1, random_state=0).fit(X, y)

@@ -102,11 +102,17 @@ class Chooser:
         most = loss(allowed) * (1 + tolerance) + _EXACT
         while allowed.any():
             names = {*candidates.owners[allowed].tolist()}
-            fewer = min((candidates.without(allowed, name) for name in sorted(names, key=_cost)), key=loss)
+            fewer = min(
+                (allowed & ~candidates.including(name) for name in sorted(names, key=_cost)), key=loss
+            )
             if loss(fewer) > most:
                 break
             allowed = fewer
         return allowed
+
+    def error(self, allowed: Array) -> float:
+        """The mean squared error of the best mix, in the units of the leaves' values."""
+        return float(self._all_rows.losses(self._all_rows.solve(allowed))[0] * self._all_rows.variances[0])
 
     def estimates(self, weights: Array) -> Array:
         """Of the sample's covered rows. A jury's bags are taken to share its mean weights."""

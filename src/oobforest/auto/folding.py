@@ -7,33 +7,40 @@ the bag's mean plus R times its share of that sum.
 import numpy as np
 
 from oobforest.auto.binning import BinnedTable
+from oobforest.auto.parts import ADDITIVE
 from oobforest.auto.pool import Candidates, Pool
 from oobforest.compiled.buffers import Array
 from oobforest.trees.assembling import Lookup, blank_trees, interleave
 from oobforest.trees.leaf_values import leaves_per_tree, scaled, with_values
 from oobforest.trees.nodes import Layout, Trees
-from oobforest.trees.shrinkage import gains_of_steps, shrunk_values
+from oobforest.trees.shrinkage import gains_of_steps
+from oobforest.trees.thinning import thinned
 
 _EMPTY_BIN = 1e-3  # rows; a leaf needs some weight, since means and SHAP values divide by it
 
 
-def fold(pool: Pool, candidates: Candidates, weights: Array) -> Trees:
-    """`weights` is bags by candidates. The pool's trees are given up, to save memory."""
+def fold(pool: Pool, candidates: Candidates, weights: Array, spare: float) -> Trees:
+    """`weights` is bags by candidates. The pool's trees are given up, to save memory.
+
+    The splits that are cut off add at most `spare` to the variance of a bag's model.
+    """
     n_additive = max((len(additive.columns) for additive in pool.additives), default=0)
     needs_constant = not pool.shrinks or not (pool.forests or n_additive)
-    n_trees, means = len(pool.forests) + n_additive + needs_constant, np.array(pool.draws.means)
-    parts = []
+    n_trees = sum(grown.part.stages for grown in pool.forests.values()) + n_additive + needs_constant
+    n_splits = sum(len(trees.gains) for grown in pool.forests.values() for trees in grown.batches)
+    means, cost, parts = np.array(pool.draws.means), n_trees**2 * spare * len(pool) / max(n_splits, 1), []
     for name, grown in pool.forests.items():
-        trees, shares = interleave(grown.batches, 1), n_trees * weights[:, candidates.owners == name]
+        trees, stages = interleave(grown.batches, 1), grown.part.stages
+        shares = n_trees * (weights @ candidates.shares[name]).repeat(stages, axis=0)
         grown.batches.clear()
         if pool.shrinks:
-            values = shrunk_values(trees, pool.strengths, shares, with_root=False)
-            values += means.repeat(leaves_per_tree(trees), axis=0)
+            trees, values = thinned(trees, pool.strengths(name), shares, cost)
+            values += means.repeat(stages, axis=0).repeat(leaves_per_tree(trees), axis=0)
             parts.append(with_values(trees, values))
         else:
             parts.append(scaled(trees, shares[:, 0]))
     if pool.binned is not None and n_additive:
-        factors = n_trees * weights[:, candidates.additive].sum(axis=1)
+        factors = n_trees * weights @ candidates.shares[ADDITIVE][:, 0]
         parts.append(_additive_trees(pool, pool.binned, n_additive, factors))
     if needs_constant:  # scaled trees hold their share of the mean, and a single leaf holds the rest
         parts.append(_constants(pool, n_trees * (1 - weights.sum(axis=1, keepdims=True)) * means))

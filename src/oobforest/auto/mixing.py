@@ -28,7 +28,7 @@ class LeastSquares:
         width = targets.shape[1]
         table = np.concatenate([candidates, targets[None]]).transpose(1, 2, 0).copy()
         self.products = np.zeros((len(weightings), len(candidates) + 1, len(candidates) + 1))
-        self.n_values = np.ones(len(weightings))
+        self.n_values, self.variances = np.ones(len(weightings)), np.zeros(len(weightings))
         for place, weights in enumerate(weightings):
             if len(rows := np.flatnonzero(weights > 0)):
                 weights, own = effective(weights[rows]), table.take(rows, axis=0)
@@ -38,6 +38,7 @@ class LeastSquares:
                 flat = own.reshape(len(rows) * width, -1)
                 products = flat.T @ flat
                 self.products[place] = products / (products[-1, -1] or np.inf)
+                self.variances[place] = products[-1, -1] / weights.sum()
                 self.n_values[place] = weights.sum() * max(width - 1, 1)
 
     def solve(self, allowed: Array) -> Array:

@@ -40,15 +40,15 @@ def step_losses(
     if not chooser.covered.any():
         return {"the mean": np.nan}
     stages = {"the mean": np.zeros_like(weights)}
-    forests = ~candidates.additive
+    forests = ~candidates.including(ADDITIVE)
     if forests.any():
-        first = candidates.owners == candidates.owners[forests][0]
-        stages["one forest"] = np.tile(first & (candidates.strengths == 0), (len(pool), 1)) * 1.0
+        name = candidates.owners[forests][0]
+        first = candidates.owners == name
+        stages["one forest"] = np.tile(candidates.shares[name][:, 0], (len(pool), 1))
         stages["shrinkage"] = chooser.weights(first)
-        stages["mixing forests"] = chooser.weights(forests)
-    stages["additive model and residuals" if candidates.additive[allowed].any() else "mixing forests"] = (
-        weights
-    )
+        if (forests != first).any():
+            stages["mixing forests"] = chooser.weights(forests)
+    stages["mixing forests" if forests[allowed].all() else "additive model and residuals"] = weights
     estimates = {name: chooser.estimates(own) for name, own in stages.items()}
     observed = pool.sample.observed.take(chooser.covered)
     if calibrator is not None:
@@ -59,20 +59,20 @@ def step_losses(
     return {name: float(metric(observed, own)) for name, own in estimates.items()}
 
 
-def describe_choices(chooser: Chooser, weights: Array, tried: list[str]) -> dict[str, Any]:
+def describe_choices(chooser: Chooser, weights: Array) -> dict[str, Any]:
     """Fields of `AutoSummary`, as plain values that a model file can hold."""
     pool, candidates, means = chooser.pool, chooser.candidates, weights.mean(axis=0)
     parts: dict[str, dict[str, Any]] = {}
     if pool.binned is not None:
         parts[ADDITIVE] = {
-            "weight": float(means[candidates.additive].sum()),
+            "weight": float(means @ candidates.shares[ADDITIVE][:, 0]),
             "shrinkage": None,
             "max_features": None,
         }
     for name, grown in pool.forests.items():
-        own = means[candidates.owners == name]
+        own = means @ candidates.shares[name]
         # Strengths lie on a geometric scale that starts at 0.
-        typical = np.expm1(own @ np.log1p(pool.strengths) / (own.sum() or 1))
+        typical = np.expm1(own @ np.log1p(pool.strengths(name)) / (own.sum() or 1))
         parts[name] = {
             "weight": float(own.sum()),
             "shrinkage": float(typical),
@@ -81,7 +81,7 @@ def describe_choices(chooser: Chooser, weights: Array, tried: list[str]) -> dict
     return {
         "metric": pool.training.task.smooth_loss,
         "parts": parts,
-        "dropped": [name for name in tried if name not in parts],
+        "dropped": [name for name in pool.tried if name not in parts],
         "additive_columns": _additive_columns(pool),
         "n_bags": len(pool),
         "n_rows": len(pool.sample.rows),

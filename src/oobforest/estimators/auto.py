@@ -3,9 +3,9 @@
 import copy
 from typing import Any, ClassVar, NoReturn, Self
 
+from oobforest.auto.sizing import size_bags
 from oobforest.auto.summary import AutoSummary
 from oobforest.auto.tuning import fit_auto
-from oobforest.compiled.buffers import Array
 from oobforest.data.frames import is_partitioned
 from oobforest.ensemble.training import TrainingSet
 from oobforest.estimators.ensembles import EnsembleClassifier, EnsembleRegressor
@@ -16,10 +16,7 @@ from oobforest.estimators.parameters import choose_seed
 from oobforest.estimators.trees import DecisionTreeClassifier, DecisionTreeRegressor
 from oobforest.runtime.progress import progress
 from oobforest.sampling.bags import SamplingOptions
-from oobforest.sampling.samplers import Sampler, Subsample
-
-# Larger bags than a plain forest's suit the additive model; juries still get a quarter of the bags.
-_DRAWN_SHARE = 0.75
+from oobforest.sampling.samplers import Sampler
 
 
 class AutoForest(ForestModel):
@@ -69,7 +66,8 @@ class AutoForest(ForestModel):
                 f"{type(self).__name__} tunes itself for one target, and y has {data.task.outputs} columns. "
                 f"Fit a model for each, or use {plain}."
             )
-        sampling = self._sampling(choose_seed(self.random_state), None)
+        sizing = size_bags(data.task, data.design, copy.deepcopy(self.sampler))
+        sampling = SamplingOptions(choose_seed(self.random_state), sizing.sampler)
         training = TrainingSet(data.table, data.task, data.y, data.design, sampling, data.row_index)
         if not training.bags.leaves_rows_out:
             raise ValueError(
@@ -77,7 +75,7 @@ class AutoForest(ForestModel):
                 "Give Subsample a fraction below 1."
             )
         with progress("Fitting", None, self.verbose > 0) as advance:
-            return self._take(fit_auto(training, runner_on(client, advance), self.n_jobs))
+            return self._take(fit_auto(training, sizing, runner_on(client, advance), self.n_jobs))
 
     @property
     def summary_(self) -> AutoSummary:
@@ -87,10 +85,6 @@ class AutoForest(ForestModel):
     @property
     def shrinkage_(self) -> NoReturn:
         raise AttributeError("Each part has its own shrinkage. See summary_.parts.")
-
-    def _sampling(self, seed: int, class_weights: Array | None) -> SamplingOptions:
-        # Drawing a row twice would pass for more evidence than shrinkage should credit.
-        return SamplingOptions(seed, copy.deepcopy(self.sampler) or Subsample(_DRAWN_SHARE))
 
     def _builder(self) -> NoReturn:
         raise ValueError(
@@ -122,7 +116,8 @@ class AutoForestClassifier(AutoForest, EnsembleClassifier):
     The result is one forest, and `summary_` says what was chosen.
 
     Args:
-        sampler: How bags are drawn. By default, 75% of each class without replacement.
+        sampler: How bags are drawn. By default, 75% of each class without replacement, and less of a
+            large table.
         categorical_features: Columns of text and of categorical type are always categories. Name more by a
             list of names, of positions or of booleans.
         n_jobs: Threads. None means the cores that this process is allowed.

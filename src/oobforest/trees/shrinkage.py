@@ -16,7 +16,7 @@ from oobforest.trees.nodes import Trees
 from oobforest.trees.traversal.votes import add_leaf
 
 
-class _Nodes(Struct):
+class Steps(Struct):
     """Working space for one tree at a time. Children come after their parent."""
 
     parents: Ints
@@ -25,7 +25,7 @@ class _Nodes(Struct):
     values: Floats  # nodes by width
 
     @classmethod
-    def for_trees(cls, trees: Trees) -> "_Nodes":
+    def for_trees(cls, trees: Trees) -> "Steps":
         size = int(np.diff(trees.roots).max())
         return cls(
             parents=scratch(size, dtype=np.int32),
@@ -36,7 +36,7 @@ class _Nodes(Struct):
 
 
 @step
-def _find_steps(trees: Trees, tree: int, leaf_weights: Floats, work: _Nodes) -> int:
+def find_steps(trees: Trees, tree: int, leaf_weights: Floats, work: Steps) -> int:
     """Fill in the parents, weights and steps of a tree, and return its number of nodes."""
     nodes, width = trees.nodes[trees.roots[tree] : trees.roots[tree + 1]], trees.width
     means, weights, leaf = work.steps, work.weights, (trees.roots[tree + 1] + tree + 1) // 2
@@ -61,7 +61,7 @@ def _find_steps(trees: Trees, tree: int, leaf_weights: Floats, work: _Nodes) -> 
 
 
 @inline
-def _add_up_steps(work: _Nodes, size: int, width: int, strengths: Floats, shares: Floats) -> None:
+def add_up_steps(work: Steps, size: int, width: int, strengths: Floats, shares: Floats) -> None:
     """Each node's distance from the root, mixed over some strengths."""
     for channel in range(width):
         work.values[channel] = 0.0
@@ -81,16 +81,16 @@ def _add_departures(
     leaf_weights: Floats,
     reached: Ints,
     strengths: Floats,
-    work: _Nodes,
+    work: Steps,
     one: Floats,
     sums: Floats,
 ) -> None:
     n_trees, width = len(trees.roots) - 1, trees.width
     n_rows = len(reached) // n_trees
     for tree in range(n_trees):
-        size, leaves = _find_steps(trees, tree, leaf_weights, work), reached[tree * n_rows :]
+        size, leaves = find_steps(trees, tree, leaf_weights, work), reached[tree * n_rows :]
         for i in range(len(strengths)):
-            _add_up_steps(work, size, width, strengths[i : i + 1], one)
+            add_up_steps(work, size, width, strengths[i : i + 1], one)
             own = sums[i * n_rows * width :]
             for row in range(n_rows):
                 node = max(leaves[row], 0)  # the root adds nothing
@@ -99,32 +99,40 @@ def _add_departures(
 
 
 @kernel
+def _subtract_departures(
+    trees: Trees, leaf_weights: Floats, reached: Ints, strength: Floats, work: Steps, one: Floats, out: Floats
+) -> None:
+    n_trees, width = len(trees.roots) - 1, trees.width
+    n_rows = len(reached) // n_trees
+    for tree in range(n_trees):
+        add_up_steps(work, find_steps(trees, tree, leaf_weights, work), width, strength, one)
+        for place in range(tree * n_rows, (tree + 1) * n_rows):
+            node = max(reached[place], 0)
+            for channel in range(width):
+                out[place * width + channel] -= work.values[node * width + channel]
+
+
+@kernel
 def _write_leaves(
-    trees: Trees,
-    leaf_weights: Floats,
-    strengths: Floats,
-    shares: Floats,
-    root_share: float,
-    work: _Nodes,
-    out: Floats,
+    trees: Trees, leaf_weights: Floats, strength: Floats, work: Steps, one: Floats, out: Floats
 ) -> None:
     width, written = trees.width, 0
     for tree in range(len(trees.roots) - 1):
-        size, nodes = _find_steps(trees, tree, leaf_weights, work), trees.nodes[trees.roots[tree] :]
-        _add_up_steps(work, size, width, strengths, shares[tree * len(strengths) :])
+        size, nodes = find_steps(trees, tree, leaf_weights, work), trees.nodes[trees.roots[tree] :]
+        add_up_steps(work, size, width, strength, one)
         for node in range(size):
             if nodes[node].left == 0:
                 for channel in range(width):
-                    out[written] = root_share * work.steps[channel] + work.values[node * width + channel]
+                    out[written] = work.steps[channel] + work.values[node * width + channel]
                     written += 1
 
 
 @kernel
-def _write_gains(trees: Trees, leaf_weights: Floats, work: _Nodes, gains: Floats) -> None:
+def _write_gains(trees: Trees, leaf_weights: Floats, work: Steps, gains: Floats) -> None:
     width, split = trees.width, 0
     for tree in range(len(trees.roots) - 1):
         nodes = trees.nodes[trees.roots[tree] :]
-        for node in range(_find_steps(trees, tree, leaf_weights, work)):
+        for node in range(find_steps(trees, tree, leaf_weights, work)):
             left = node + nodes[node].left
             if left > node:
                 gains[split] = 0.0
@@ -136,7 +144,7 @@ def _write_gains(trees: Trees, leaf_weights: Floats, work: _Nodes, gains: Floats
 def gains_of_steps(trees: Trees) -> Array:
     """Per split: the weighted sum of squares that its two steps explain."""
     gains = np.empty(len(trees.gains))
-    _write_gains(trees, trees.leaves["weight"].astype(float), _Nodes.for_trees(trees), gains)
+    _write_gains(trees, trees.leaves["weight"].astype(float), Steps.for_trees(trees), gains)
     return gains
 
 
@@ -146,24 +154,23 @@ def departures(trees: Trees, reached: Array, strengths: Array) -> Array:
     `reached` is trees by rows: the row's leaf, or -1 where the tree is to be left out.
     """
     sums = np.zeros((len(strengths), reached.shape[1], trees.width))
-    weights, work = trees.leaves["weight"].astype(float), _Nodes.for_trees(trees)
+    weights, work = trees.leaves["weight"].astype(float), Steps.for_trees(trees)
     _add_departures(trees, weights, reached, strengths, work, np.ones(1), sums)
     return sums
 
 
-def shrunk_values(trees: Trees, strengths: Array, shares: Array, with_root: bool) -> Array:
-    """Leaves by width: the steps from the root, mixed over strengths by `shares` (trees by strengths)."""
-    weights, work = trees.leaves["weight"].astype(float), _Nodes.for_trees(trees)
-    check_memory(12 * len(weights) * trees.width, "Shrunk leaves", "Raise min_samples_leaf.")
-    values = np.empty((len(weights), trees.width))
-    shares = np.ascontiguousarray(shares, float)
-    _write_leaves(trees, weights, strengths, shares, with_root, work, values)
-    return values
+def subtract_departures(trees: Trees, reached: Array, strength: float, residuals: Array) -> None:
+    """Take each tree's steps from its own residuals, which are trees by rows by width."""
+    weights, work = trees.leaves["weight"].astype(float), Steps.for_trees(trees)
+    _subtract_departures(trees, weights, reached, np.array([strength], float), work, np.ones(1), residuals)
 
 
 def shrink(trees: Trees, strength: float, probabilities: bool) -> Trees:
     """The trees with shrunk leaves. Each new value is a weighted mean of the old ones."""
     if strength == 0:
         return trees
-    values = shrunk_values(trees, np.array([strength], float), np.ones((len(trees), 1)), with_root=True)
+    weights, work = trees.leaves["weight"].astype(float), Steps.for_trees(trees)
+    check_memory(12 * len(weights) * trees.width, "Shrunk leaves", "Raise min_samples_leaf.")
+    values = np.empty((len(weights), trees.width))
+    _write_leaves(trees, weights, np.array([strength], float), work, np.ones(1), values)
     return with_values(trees, np.clip(values, 0, 1, out=values) if probabilities else values)

@@ -1,0 +1,79 @@
+"""Growing the bags. A large table first grows a few, so that no more time goes to what earns no weight."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from oobforest.auto.choosing import Chooser
+from oobforest.auto.parts import ADDITIVE
+from oobforest.auto.pool import Pool
+from oobforest.auto.sizing import Sizing
+from oobforest.ensemble.builder import Runner
+from oobforest.ensemble.training import TrainingSet
+
+_ROWS_FOR_TRIAL, _TRIAL_SHARE, _FEWEST_TRIAL_BAGS = 3_000, 1 / 3, 8
+# If few parts remain, more bags make up this many full trees for each bag that was planned. A boosted tree,
+# or one of the additive model, costs a fraction.
+_ENOUGH_TREES, _SMALL_TREE, _MOST_GROWTH = 4, 0.2, 8 / 3
+# Shrinkage leaves little of a step out of a node that weighs less than this share of its strength.
+_SMALL_NODE = 0.1
+_MINOR_SHARE = 0.1  # of a part's weight: the weakest strengths that hold no more do not keep its trees deep
+# Where trees with this little shrinkage get this much weight, the table has fine structure and little noise.
+# A few small bags would then lose to a plain forest.
+_WEAK_STRENGTH, _LEADING_WEIGHT = 12, 0.5
+_GAIN_TO_KEEP_RESIDUALS = 0.03  # of the loss, on such a table
+
+
+def fill_pool(
+    training: TrainingSet, sizing: Sizing, tolerance: float, runner: Runner, n_jobs: int | None
+) -> Pool:
+    """`tolerance` is the share of the loss that dropping parts may cost."""
+    pool, draws = Pool(training, sizing.one_forest, n_jobs), training.bags.draws
+    if draws is not None or len(training.bags.present) < _ROWS_FOR_TRIAL:
+        pool.grow(sizing.n_bags if draws is None else len(draws), runner)
+        return pool
+    chooser = _try(pool, sizing, runner)
+    if sizing.generous is not None and _full_trees_lead(chooser):
+        sizing, forests = sizing.generous, ~chooser.candidates.including(ADDITIVE)
+        gain = 1 - chooser.error(chooser.everything) / (chooser.error(forests) or np.inf)
+        training = replace(training, sampling=replace(training.sampling, sampler=sizing.sampler))
+        pool = Pool(training, sizing.one_forest, n_jobs)
+        if gain < _GAIN_TO_KEEP_RESIDUALS:
+            pool.drop(ADDITIVE)
+        chooser = _try(pool, sizing, runner)
+    _narrow(pool, chooser, tolerance)
+    pool.grow(_bags_wanted(pool, sizing), runner)
+    return pool
+
+
+def _try(pool: Pool, sizing: Sizing, runner: Runner) -> Chooser:
+    pool.grow(max(_FEWEST_TRIAL_BAGS, round(_TRIAL_SHARE * sizing.n_bags)), runner)
+    return Chooser(pool)
+
+
+def _full_trees_lead(chooser: Chooser) -> bool:
+    weights, total = chooser.common_weights(chooser.everything), 0.0
+    for name, grown in chooser.pool.forests.items():
+        if not grown.part.starts_from:
+            is_weak = np.array(grown.part.strengths) <= _WEAK_STRENGTH
+            total += weights @ chooser.candidates.shares[name] @ is_weak
+    return total > _LEADING_WEIGHT
+
+
+def _narrow(pool: Pool, chooser: Chooser, tolerance: float) -> None:
+    allowed = chooser.worthwhile(tolerance)
+    weights = chooser.common_weights(allowed)
+    pool.keep(chooser.candidates.owners[allowed])
+    for name in pool.forests:
+        so_far = np.cumsum(weights @ chooser.candidates.shares[name])
+        weakest = pool.strengths(name)[np.searchsorted(so_far, _MINOR_SHARE * so_far[-1])]
+        pool.stop_splitting_below(name, int(_SMALL_NODE * weakest / pool.draws.row_weight))
+
+
+def _bags_wanted(pool: Pool, sizing: Sizing) -> int:
+    n_additive = max((len(additive.columns) for additive in pool.additives), default=0)
+    stages = [grown.part.stages for grown in pool.forests.values()]
+    per_bag = sum(max(1, _SMALL_TREE * own) for own in stages) + _SMALL_TREE * n_additive
+    enough = _ENOUGH_TREES / 2 if sizing.one_forest else _ENOUGH_TREES
+    growth = np.clip(enough / per_bag, 1, _MOST_GROWTH) if per_bag else 1
+    return max(2 * round(growth * sizing.n_bags / 2), len(pool) + 2)
