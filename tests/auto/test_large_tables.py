@@ -30,7 +30,7 @@ def fit_and_compare(X, y):
 def test_nearly_every_row_gets_a_jury(n_rows):
     found = sizing.size_bags(Regression(1), Design(n_rows), None)
     assert 16 <= found.n_bags <= 48
-    assert found.sampler.fraction**found.n_bags < 2e-5
+    assert n_rows * found.sampler.fraction**found.n_bags < 1
 
 
 def test_a_user_s_sampler_and_few_groups_keep_their_large_bags():
@@ -45,7 +45,8 @@ def test_a_few_small_bags_of_boosted_trees_beat_the_plain_forest():
     X = np.random.default_rng(0).integers(0, 5, (6000, 8))
     y = X[:, 0] * X[:, 1] + X[:, 2] * X[:, 3] + X[:, 4] * X[:, 5] + np.random.default_rng(1).normal(size=6000)
     model, share = fit_and_compare(X, y)
-    assert model.summary_.n_bags == 16
+    assert model.summary_.n_bags <= 22
+    assert model.oob_.coverage == 1
     assert "boosted trees" in model.summary_.parts
     assert share < 0.6
     assert np.array_equal(model.oob_.estimates.copy(), model.oob_.attach(X[:3000], y[:3000]).estimates)

@@ -14,7 +14,7 @@ BAGS = 48
 _ROWS_FOR_ALL_BAGS, _FEWEST_BAGS = 20_000, 16
 # Larger bags than a plain forest's suit the additive model; juries still get a quarter of the bags.
 _LARGEST_SHARE = 0.75
-_NO_JURY = 1e-5  # the chance that a row is in every bag, which fewer bags must be smaller to keep
+_NO_JURY = 0.5  # rows expected to be in every bag: fewer bags must be smaller
 _FEWEST_LARGE_BAGS = 32
 _MANY_GROUPS = 200  # with fewer, a bag cannot spare half of them
 _ROWS_FOR_ONE_FOREST = 30_000  # from here, further forests of full trees seldom repay their time
@@ -37,5 +37,5 @@ def size_bags(task: Any, design: Design, sampler: Sampler | None) -> Sizing:
         return generous
     if sampler is not None or (design.groups is not None and design.groups.max() < _MANY_GROUPS):
         return generous._replace(one_forest=True, generous=generous)
-    share = min(_LARGEST_SHARE, round(_NO_JURY ** (1 / n_bags), 2))
+    share = min(_LARGEST_SHARE, round((_NO_JURY / n_rows) ** (1 / n_bags), 2))
     return Sizing(n_bags, Subsample(share), one_forest=True, generous=generous)

@@ -10,6 +10,7 @@ from oobforest.auto.pool import Pool
 from oobforest.auto.sizing import Sizing
 from oobforest.ensemble.builder import Runner
 from oobforest.ensemble.training import TrainingSet
+from oobforest.sampling.bags import Bags
 
 _ROWS_FOR_TRIAL, _TRIAL_SHARE, _FEWEST_TRIAL_BAGS = 3_000, 1 / 3, 8
 # If few parts remain, more bags make up this many full trees for each bag that was planned. A boosted tree,
@@ -22,6 +23,7 @@ _MINOR_SHARE = 0.1  # of a part's weight: the weakest strengths that hold no mor
 # A few small bags would then lose to a plain forest.
 _WEAK_STRENGTH, _LEADING_WEIGHT = 12, 0.5
 _GAIN_TO_KEEP_RESIDUALS = 0.03  # of the loss, on such a table
+_SPARE_BAGS = 6
 
 
 def fill_pool(
@@ -42,7 +44,7 @@ def fill_pool(
             pool.drop(ADDITIVE)
         chooser = _try(pool, sizing, runner)
     _narrow(pool, chooser, tolerance)
-    pool.grow(_bags_wanted(pool, sizing), runner)
+    pool.grow(_with_every_jury(pool.training.bags, _bags_wanted(pool, sizing)), runner)
     return pool
 
 
@@ -77,3 +79,10 @@ def _bags_wanted(pool: Pool, sizing: Sizing) -> int:
     enough = _ENOUGH_TREES / 2 if sizing.one_forest else _ENOUGH_TREES
     growth = np.clip(enough / per_bag, 1, _MOST_GROWTH) if per_bag else 1
     return max(2 * round(growth * sizing.n_bags / 2), len(pool) + 2)
+
+
+def _with_every_jury(bags: Bags, n_bags: int) -> int:
+    """The number of bags, raised a little if that gives the last few rows a jury."""
+    covered = np.bitwise_or.accumulate(bags.out_of_bag(range(n_bags + _SPARE_BAGS)))[n_bags - 1 :: 2]
+    is_enough = np.bitwise_count(covered).sum(axis=1) >= len(bags.present)
+    return n_bags + 2 * int(is_enough.argmax())
