@@ -21,7 +21,8 @@ from oobforest.trees.traversal.walk import OOBMask
 # More rows would hardly change a choice. Many classes or columns lower the number, to bound the memory.
 _MOST_ROWS, _FEWEST_ROWS = 20_000, 2_000
 _MOST_VALUES, _MOST_CELLS = 100_000, 2**23
-_TREES_AT_ONCE = 16  # fixed, so that sums are made in one order on any number of threads
+# These do not depend on the threads, so that sums are made in one order on any number of them.
+_TREES_AT_ONCE, _WALKS_AT_ONCE = 16, 2**17
 _NODES_FOR_THREADS = 10**5
 
 
@@ -77,7 +78,8 @@ class Sample:
             return departures(part, leaves_reached(part, self.matrix, 1, mask), strengths)
 
         threads = count_threads(n_jobs) if len(trees.nodes) > _NODES_FOR_THREADS else 1
-        return cast(Array, sum(in_order(add_up, slices(len(trees), _TREES_AT_ONCE), threads)))
+        batches = slices(len(trees), max(_TREES_AT_ONCE, _WALKS_AT_ONCE // len(self.rows)))
+        return cast(Array, sum(in_order(add_up, batches, min(threads, len(batches)))))
 
 
 class Draws:
