@@ -20,7 +20,7 @@ _MOST_COLUMNS, _MOST_SPARSE_CELLS = 5_000, 2**24
 # and so find the interactions below them.
 _HEAD_START = 0.5
 _BOOSTING_STRENGTH, _BOOSTING_LEAF = 60, 8
-_STAGES, _ROWS_FOR_ALL_STAGES = 6, 1000  # a smaller table gains as much from half of them
+_STAGES, _ROWS_FOR_ALL_STAGES = 8, 1000  # a smaller table gains nearly as much from half of them
 _LEAST_DEPTH, _ROWS_PER_LEAF = 7, 200
 
 

@@ -12,7 +12,7 @@ from oobforest.ensemble.builder import Runner
 from oobforest.ensemble.training import TrainingSet
 from oobforest.sampling.bags import Bags
 
-_ROWS_FOR_TRIAL, _TRIAL_SHARE, _FEWEST_TRIAL_BAGS = 3_000, 1 / 3, 8
+_ROWS_FOR_TRIAL, _TRIAL_SHARE, _FEWEST_TRIAL_BAGS = 600, 1 / 3, 8
 # If few parts remain, more bags make up this many full trees for each bag that was planned. A boosted tree,
 # or one of the additive model, costs a fraction.
 _ENOUGH_TREES, _SMALL_TREE, _MOST_GROWTH = 4, 0.2, 8 / 3
