@@ -9,7 +9,7 @@ from oobforest.metrics.intervals import error_of_mean
 from tests import samples
 from validation.intervals import rows
 
-DATA_SETS, SPLITS, FRESH = 100, 12, 4000
+DATA_SETS, SPLITS, FRESH = 100, 40, 4000
 
 
 def simulated(draw, fresh):
@@ -18,6 +18,12 @@ def simulated(draw, fresh):
         return X, y, {"groups": groups}, new_X, new_y, None
 
     return cases
+
+
+def series_by_block(seed):
+    """Unlike a year of weather, a simulated series can be run on until its true loss is known."""
+    (X, y, time), (new_X, new_y, _) = samples.series(seed, 1000), samples.series(10**6 + seed, 20 * FRESH)
+    return X, y, {"time": time}, new_X, new_y, None
 
 
 def vowel_by_speaker(seed):
@@ -46,13 +52,14 @@ DESIGNS = {
         simulated(samples.grouped, lambda seed: samples.grouped(seed, FRESH, 1)),
         DATA_SETS,
     ),
+    "MSE, a series of 1,000 rows by block": (series_by_block, DATA_SETS),
     "Brier, vowel by speaker": (vowel_by_speaker, SPLITS),
     "MSE, weather by block": (weather_by_block, SPLITS),
 }
 
 
 def trial(cases, seed, model=None):
-    """The model's out-of-bag and true loss, the mean's leave-one-out and true loss, and the coverage."""
+    """The model's out-of-bag and true loss, the mean's leave-one-out and true loss, and two coverages."""
     X, y, design, new_X, new_y, new_units = cases(seed)
     classify = not pd.api.types.is_float_dtype(y)
     model = model or (AutoForestClassifier if classify else AutoForestRegressor)()
@@ -67,25 +74,30 @@ def trial(cases, seed, model=None):
     truth = losses.mean()
     metric = "brier" if classify else "mse"
     low, high = model.oob_.interval(metric)
+    inside = low <= truth <= high
     if new_units is not None:  # the loss on a few real speakers or weeks has an error of its own
         margin = error_of_mean(losses, np.ones(len(losses)), pd.factorize(new_units)[0]).margin(0.95)
         score = model.oob_.score(metric)
         low, high = score - np.hypot(score - low, margin), score + np.hypot(high - score, margin)
     left_out = old.var(axis=0).sum() * (len(old) / (len(old) - 1)) ** 2
-    return model.oob_.score(metric), truth, left_out, of_mean.mean(), low <= truth <= high
+    return model.oob_.score(metric), truth, left_out, of_mean.mean(), low <= truth <= high, inside
 
 
 def report(name, cases, count, model=None):
-    oob, truth, left_out, of_mean, covered = np.array([trial(cases, seed, model) for seed in range(count)]).T
+    trials = np.array([trial(cases, seed, model) for seed in range(count)])
+    oob, truth, left_out, of_mean, *covered = trials.T
     error = np.std(oob - truth, ddof=1) / np.sqrt(count) / truth.mean()
     ratio = f"{oob.mean() / truth.mean():.3f} ± {error:.3f}"
     control = f"{left_out.mean() / of_mean.mean():.3f}"  # shows how lucky these training sets are
-    print_row(name, count, ratio, control, float(covered.mean()), f"{truth.mean() / of_mean.mean():.3f}")
+    coverages = np.mean(covered, axis=1).tolist()
+    print_row(name, count, ratio, control, *coverages, f"{truth.mean() / of_mean.mean():.3f}")
 
 
 def main():
     columns = "out-of-bag ÷ true loss", "the same for the mean, leaving one row out", "coverage"
-    print_header("design", "data sets", *columns, "true loss ÷ the mean's")
+    print_header(
+        "design", "data sets", *columns, "if the test loss is taken as exact", "true loss ÷ the mean's"
+    )
     for name, design in DESIGNS.items():
         report(name, *design)
     plain = RandomForestRegressor(shrinkage="auto")
