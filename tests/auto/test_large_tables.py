@@ -59,3 +59,11 @@ def test_fine_structure_without_noise_gets_large_bags_again():
     model, share = fit_and_compare(X, random.normal(size=(30, 30))[X[:, 0], X[:, 1]])
     assert len(model.estimators_samples_[0]) == 0.75 * 3000
     assert share < 1.02
+
+
+@pytest.mark.usefixtures("low_limits")
+def test_a_trial_that_drops_every_part_leaves_the_mean():
+    X, y = np.ones((400, 2)), np.random.default_rng(0).normal(size=400)
+    model = AutoForestRegressor(random_state=0).fit(X, y)
+    assert not model.summary_.parts
+    assert model.predict(X[:1]) == pytest.approx(y.mean(), abs=0.05)
