@@ -59,7 +59,7 @@ DESIGNS = {
 
 
 def trial(cases, seed, model=None):
-    """The model's out-of-bag and true loss, the mean's leave-one-out and true loss, and two coverages."""
+    """The model's out-of-bag and true loss, the mean's leave-one-out and true loss, and where the truth lies."""
     X, y, design, new_X, new_y, new_units = cases(seed)
     classify = not pd.api.types.is_float_dtype(y)
     model = model or (AutoForestClassifier if classify else AutoForestRegressor)()
@@ -80,7 +80,15 @@ def trial(cases, seed, model=None):
         score = model.oob_.score(metric)
         low, high = score - np.hypot(score - low, margin), score + np.hypot(high - score, margin)
     left_out = old.var(axis=0).sum() * (len(old) / (len(old) - 1)) ** 2
-    return model.oob_.score(metric), truth, left_out, of_mean.mean(), low <= truth <= high, inside
+    return (
+        model.oob_.score(metric),
+        truth,
+        left_out,
+        of_mean.mean(),
+        low <= truth <= high,
+        truth > high,
+        inside,
+    )
 
 
 def report(name, cases, count, model=None):
@@ -96,7 +104,12 @@ def report(name, cases, count, model=None):
 def main():
     columns = "out-of-bag ÷ true loss", "the same for the mean, leaving one row out", "coverage"
     print_header(
-        "design", "data sets", *columns, "if the test loss is taken as exact", "true loss ÷ the mean's"
+        "design",
+        "data sets",
+        *columns,
+        "too hopeful",
+        "coverage of the test loss itself",
+        "true loss ÷ the mean's",
     )
     for name, design in DESIGNS.items():
         report(name, *design)

@@ -19,10 +19,10 @@ _ENOUGH_TREES, _SMALL_TREE, _MOST_GROWTH = 4, 0.2, 8 / 3
 # Shrinkage leaves little of a step out of a node that weighs less than this share of its strength.
 _SMALL_NODE = 0.1
 _MINOR_SHARE = 0.1  # of a part's weight: the weakest strengths that hold no more do not keep its trees deep
-# Where trees with this little shrinkage get this much weight, the table has fine structure and little noise.
-# A few small bags would then lose to a plain forest.
-_WEAK_STRENGTH, _LEADING_WEIGHT = 12, 0.5
-_GAIN_TO_KEEP_RESIDUALS = 0.03  # of the loss, on such a table
+# Where the splits of nodes with this many rows keep this much weight in the forest, the table has fine
+# structure. A few small bags would lose to a plain forest, unless the parts on residuals gain a lot.
+_FINE_NODE, _FINE_WEIGHT = 20, 0.2
+_LARGE_GAIN, _SMALL_GAIN = 0.25, 0.03  # shares of the loss; for a small gain those parts are not grown again
 _SPARE_BAGS = 6
 
 
@@ -35,14 +35,16 @@ def fill_pool(
         pool.grow(sizing.n_bags if draws is None else len(draws), runner)
         return pool
     chooser = _try(pool, sizing, runner)
-    if sizing.generous is not None and _full_trees_lead(chooser):
-        sizing, forests = sizing.generous, ~chooser.candidates.including(ADDITIVE)
+    if sizing.generous is not None and _fine_weight(chooser) > _FINE_WEIGHT:
+        forests = ~chooser.candidates.including(ADDITIVE)
         gain = 1 - chooser.error(chooser.everything) / (chooser.error(forests) or np.inf)
-        training = replace(training, sampling=replace(training.sampling, sampler=sizing.sampler))
-        pool = Pool(training, sizing.one_forest, n_jobs)
-        if gain < _GAIN_TO_KEEP_RESIDUALS:
-            pool.drop(ADDITIVE)
-        chooser = _try(pool, sizing, runner)
+        if gain < _LARGE_GAIN:
+            sizing = sizing.generous
+            training = replace(training, sampling=replace(training.sampling, sampler=sizing.sampler))
+            pool = Pool(training, sizing.one_forest, n_jobs)
+            if gain < _SMALL_GAIN:
+                pool.drop(ADDITIVE)
+            chooser = _try(pool, sizing, runner)
     _narrow(pool, chooser, tolerance)
     pool.grow(_with_every_jury(pool.training.bags, _bags_wanted(pool, sizing)), runner)
     return pool
@@ -53,13 +55,13 @@ def _try(pool: Pool, sizing: Sizing, runner: Runner) -> Chooser:
     return Chooser(pool)
 
 
-def _full_trees_lead(chooser: Chooser) -> bool:
+def _fine_weight(chooser: Chooser) -> float:
     weights, total = chooser.common_weights(chooser.everything), 0.0
     for name, grown in chooser.pool.forests.items():
         if not grown.part.starts_from:
-            is_weak = np.array(grown.part.strengths) <= _WEAK_STRENGTH
-            total += weights @ chooser.candidates.shares[name] @ is_weak
-    return total > _LEADING_WEIGHT
+            left_by_shrinkage = _FINE_NODE / (_FINE_NODE + np.array(grown.part.strengths))
+            total += weights @ chooser.candidates.shares[name] @ left_by_shrinkage
+    return total
 
 
 def _narrow(pool: Pool, chooser: Chooser, tolerance: float) -> None:
