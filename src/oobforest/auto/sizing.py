@@ -24,7 +24,7 @@ class Sizing(NamedTuple):
     n_bags: int
     sampler: Sampler
     one_forest: bool = False  # whether to go without the other forests of full trees
-    generous: "Sizing | None" = None  # what to start again with, if full trees turn out to predict best
+    generous: "Sizing | None" = None  # what to start again with, if the table has fine structure
 
 
 def size_bags(task: Any, design: Design, sampler: Sampler | None) -> Sizing:

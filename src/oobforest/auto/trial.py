@@ -20,9 +20,9 @@ _ENOUGH_TREES, _SMALL_TREE, _MOST_GROWTH = 4, 0.2, 8 / 3
 _SMALL_NODE = 0.1
 _MINOR_SHARE = 0.1  # of a part's weight: the weakest strengths that hold no more do not keep its trees deep
 # Where the splits of nodes with this many rows keep this much weight in the forest, the table has fine
-# structure. A few small bags would lose to a plain forest, unless the parts on residuals gain a lot.
-_FINE_NODE, _FINE_WEIGHT = 20, 0.2
-_LARGE_GAIN, _SMALL_GAIN = 0.25, 0.03  # shares of the loss; for a small gain those parts are not grown again
+# structure, which small bags resolve less well.
+_FINE_NODE, _FINE_WEIGHT, _LOSS_PER_FINE_WEIGHT = 20, 0.15, 0.4
+_SMALL_GAIN = 0.03  # of the loss: parts on residuals that gain less are not grown again on large bags
 _SPARE_BAGS = 6
 
 
@@ -35,16 +35,13 @@ def fill_pool(
         pool.grow(sizing.n_bags if draws is None else len(draws), runner)
         return pool
     chooser = _try(pool, sizing, runner)
-    if sizing.generous is not None and _fine_weight(chooser) > _FINE_WEIGHT:
-        forests = ~chooser.candidates.including(ADDITIVE)
-        gain = 1 - chooser.error(chooser.everything) / (chooser.error(forests) or np.inf)
-        if gain < _LARGE_GAIN:
-            sizing = sizing.generous
-            training = replace(training, sampling=replace(training.sampling, sampler=sizing.sampler))
-            pool = Pool(training, sizing.one_forest, n_jobs)
-            if gain < _SMALL_GAIN:
-                pool.drop(ADDITIVE)
-            chooser = _try(pool, sizing, runner)
+    if sizing.generous is not None and (gain := _gain_of_residuals(chooser)) < _handicap(chooser):
+        sizing = sizing.generous
+        training = replace(training, sampling=replace(training.sampling, sampler=sizing.sampler))
+        pool = Pool(training, sizing.one_forest, n_jobs)
+        if gain < _SMALL_GAIN:
+            pool.drop(ADDITIVE)
+        chooser = _try(pool, sizing, runner)
     _narrow(pool, chooser, tolerance)
     pool.grow(_with_every_jury(pool.training.bags, _bags_wanted(pool, sizing)), runner)
     return pool
@@ -55,13 +52,20 @@ def _try(pool: Pool, sizing: Sizing, runner: Runner) -> Chooser:
     return Chooser(pool)
 
 
-def _fine_weight(chooser: Chooser) -> float:
+def _gain_of_residuals(chooser: Chooser) -> float:
+    """The share of the forests' loss that the other parts take away."""
+    without = chooser.error(~chooser.candidates.including(ADDITIVE))
+    return 1 - chooser.error(chooser.everything) / (without or np.inf)
+
+
+def _handicap(chooser: Chooser) -> float:
+    """About what a few small bags lose to a plain forest, as a share of the loss."""
     weights, total = chooser.common_weights(chooser.everything), 0.0
     for name, grown in chooser.pool.forests.items():
         if not grown.part.starts_from:
             left_by_shrinkage = _FINE_NODE / (_FINE_NODE + np.array(grown.part.strengths))
             total += weights @ chooser.candidates.shares[name] @ left_by_shrinkage
-    return total
+    return _LOSS_PER_FINE_WEIGHT * total if total > _FINE_WEIGHT else -np.inf
 
 
 def _narrow(pool: Pool, chooser: Chooser, tolerance: float) -> None:
