@@ -76,9 +76,9 @@ def _write_tree(work: _Thinning, tree: int, size: int) -> None:
             new.left, out.gains[split] = places[node + nodes[node].left] - places[node], work.gains[node]
             split += 1
         else:
-            new.cut, new.left, new.test, own = 0, 0, 0, work.out_leaves[leaf]
-            own.weight, own.rows = weights[node], work.node_rows[node]
-            own.impurity = work.losses[node] / weights[node]
+            new.cut, new.left, new.test, leaves = 0, 0, 0, work.out_leaves
+            leaves.weight[leaf], leaves.rows[leaf] = weights[node], work.node_rows[node]
+            leaves.impurity[leaf] = work.losses[node] / weights[node]
             for channel in range(width):
                 work.out_values[leaf * width + channel] = work.steps.values[node * width + channel]
             leaf += 1
@@ -105,7 +105,8 @@ def thinned(trees: Trees, strengths: Array, shares: Array, cost: float) -> tuple
     out = copy.copy(trees)
     out.nodes, out.gains = scratch(len(trees.nodes), dtype=NODE), scratch(len(trees.gains))
     out.roots = np.zeros_like(trees.roots)
-    leaves, values = scratch(n_leaves, dtype=LEAF), scratch(n_leaves * trees.width)
+    leaves = Leaves(**{name: scratch(n_leaves, dtype=LEAF[name]) for name in Leaves.names})
+    values = scratch(n_leaves * trees.width)
     work = _Thinning(
         trees=trees,
         weights=trees.leaves["weight"].astype(float),
@@ -124,5 +125,5 @@ def thinned(trees: Trees, strengths: Array, shares: Array, cost: float) -> tuple
     _thin(work, strengths, np.ascontiguousarray(shares, float), cost)
     n_kept = (out.roots[-1] + len(out)) // 2
     out.nodes, out.gains = out.nodes[: out.roots[-1]], out.gains[: n_kept - len(out)]
-    out.leaves = {name: narrowed(leaves[name][:n_kept]) for name in LEAF.names or ()}
+    out.leaves = {name: narrowed(getattr(leaves, name)[:n_kept]) for name in Leaves.names}
     return out, values[: n_kept * trees.width].reshape(n_kept, -1)
