@@ -16,6 +16,7 @@ from oobforest.trees.nodes import Layout, Trees
 from oobforest.trees.shrinkage import gains_of_steps
 from oobforest.trees.thinning import thinned
 
+_FEWEST_TREES = 2  # in a bag: the rest of the package takes trees that share a bag for terms of a sum
 _EMPTY_BIN = 1e-3  # rows; a leaf needs some weight, since means and SHAP values divide by it
 
 
@@ -25,8 +26,9 @@ def fold(pool: Pool, candidates: Candidates, weights: Array, spare: float) -> Tr
     The splits that are cut off add at most `spare` to the variance of a bag's model.
     """
     n_additive = max((len(additive.columns) for additive in pool.additives), default=0)
-    needs_constant = not pool.shrinks or not (pool.forests or n_additive)
-    n_trees = sum(grown.part.stages for grown in pool.forests.values()) + n_additive + needs_constant
+    n_trees = sum(grown.part.stages for grown in pool.forests.values()) + n_additive
+    n_constants = max(not pool.shrinks, _FEWEST_TREES - n_trees)
+    n_trees += n_constants
     n_splits = sum(len(trees.gains) for grown in pool.forests.values() for trees in grown.batches)
     means, cost, parts = np.array(pool.draws.means), n_trees**2 * spare * len(pool) / max(n_splits, 1), []
     for name, grown in pool.forests.items():
@@ -42,8 +44,10 @@ def fold(pool: Pool, candidates: Candidates, weights: Array, spare: float) -> Tr
     if pool.binned is not None and n_additive:
         factors = n_trees * weights @ candidates.shares[ADDITIVE][:, 0]
         parts.append(_additive_trees(pool, pool.binned, n_additive, factors))
-    if needs_constant:  # scaled trees hold their share of the mean, and a single leaf holds the rest
-        parts.append(_constants(pool, n_trees * (1 - weights.sum(axis=1, keepdims=True)) * means))
+    if n_constants:
+        if not pool.shrinks:  # scaled trees hold their share of the mean, and single leaves hold the rest
+            means = n_trees / n_constants * (1 - weights.sum(axis=1, keepdims=True)) * means
+        parts += [_constants(pool, means)] * n_constants
     return interleave(parts, len(pool))
 
 

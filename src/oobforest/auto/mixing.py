@@ -1,6 +1,7 @@
 """Weights for candidate predictions, by non-negative least squares on their out-of-bag values.
 
-A candidate is a departure from the mean, so weights of zero predict the mean.
+A candidate is a departure from the mean, so weights of zero predict the mean. Candidates and targets are both
+centred on the rows that choose the weights, as a bag's own trees are.
 """
 
 import numpy as np
@@ -32,7 +33,7 @@ class LeastSquares:
         for place, weights in enumerate(weightings):
             if len(rows := np.flatnonzero(weights > 0)):
                 weights, own = effective(weights[rows]), table.take(rows, axis=0)
-                own[:, :, -1] -= weighted_mean(own[:, :, -1], weights)
+                own -= weighted_mean(own, weights)
                 if np.ptp(weights):
                     own *= np.sqrt(weights)[:, None, None]
                 flat = own.reshape(len(rows) * width, -1)
