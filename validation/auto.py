@@ -59,7 +59,7 @@ DESIGNS = {
 
 
 def trial(cases, seed, model=None):
-    """The model's out-of-bag and true loss, the mean's leave-one-out and true loss, and where the truth lies."""
+    """Out-of-bag and true loss, the mean's leave-one-out and true loss, and where the truth lies."""
     X, y, design, new_X, new_y, new_units = cases(seed)
     classify = not pd.api.types.is_float_dtype(y)
     model = model or (AutoForestClassifier if classify else AutoForestRegressor)()
