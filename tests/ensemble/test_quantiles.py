@@ -19,7 +19,7 @@ from oobforest import (
     load,
     pinball,
 )
-from oobforest.ensemble.quantiles import distribution, learning, neighbours
+from oobforest.ensemble.quantiles import batches, distribution, learning, neighbours
 from oobforest.estimators.base import fitted_of
 from tests import samples
 
@@ -71,7 +71,7 @@ def test_two_modes_are_kept_apart(model):
 @pytest.mark.parametrize("most_rows", [1, 10, 1000])
 @pytest.mark.parametrize("parameters", [{}, {"sampler": Subsample(), "min_samples_leaf": 3}])
 def test_a_cell_keeps_weighted_quantiles_of_its_drawn_rows(most_rows, parameters, monkeypatch):
-    monkeypatch.setattr(neighbours, "_LEAVES_AT_ONCE", 1)
+    monkeypatch.setattr(batches, "_WALKS_AT_ONCE", 1)
     X, y = samples.mixed(90)
     weights = np.arange(90) % 4 * np.random.default_rng(0).random(90)
     model = RandomForestRegressor(6, random_state=0, **parameters)
@@ -138,9 +138,9 @@ def test_threads_batches_and_sparse_input_change_nothing(monkeypatch):
         return model.predict_quantiles(X, LEVELS), model.oob_.quantiles(LEVELS)
 
     expected = answers(X, 1)
-    for module in (distribution, learning):
+    for module in (batches, learning):
         monkeypatch.setattr(module, "_WALKS_AT_ONCE", 1000)
-    monkeypatch.setattr(neighbours, "_LEAVES_AT_ONCE", 1)
+    monkeypatch.setattr(batches, "_WALKS_PER_THREAD", 1)
     np.testing.assert_allclose(answers(table, 2), expected)
 
 

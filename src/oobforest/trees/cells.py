@@ -17,6 +17,7 @@ from oobforest.trees.nodes import Nodes, Trees
 Codes: TypeAlias = Annotated[Array, np.dtype(np.uint16)]  # positions in an ascending list of targets
 
 _GOLDEN_RATIO = 0.6180339887498949  # its multiples spread most evenly between 0 and 1
+_ROWS_IN_CACHE = 256  # whose samples are gathered together
 
 
 class EmptyCell(ValueError):
@@ -95,45 +96,73 @@ def find_cells(trees: Trees, sizes: Array, most_rows: int) -> tuple[Array, int]:
 
 
 @kernel
-def _sample(drawn: Drawn, cells: Ints, first_tree: int, totals: Floats, seen: Floats, out: Codes) -> None:
-    """`out` has a spare column. All three arrays start at zero."""
+def _sample(
+    drawn: Drawn, cells: Ints, first_tree: int, places: Longs, before: Floats, totals: Floats, out: Codes
+) -> None:
+    """`out` has a spare column, and starts at zero, as `totals` does. `places` and `before` are scratch.
+
+    Each pass is apart, since a store whose address comes late holds up the loads that follow it.
+    """
     width = len(out) // len(totals)
-    for entry in range(drawn.starts[len(drawn.starts) - 1]):
-        totals[cells[drawn.nodes[entry]]] += drawn.weights[entry]
     for tree in range(len(drawn.starts) - 1):
+        first, stop = drawn.starts[tree], drawn.starts[tree + 1]
+        nodes, weights, codes = drawn.nodes[first:stop], drawn.weights[first:stop], drawn.codes[first:stop]
         offset = (0.5 + (first_tree + tree) * _GOLDEN_RATIO) % 1
-        for entry in range(drawn.starts[tree], drawn.starts[tree + 1]):
-            # A row claims the next sample. If its weight ends short of it, the next row takes it over.
-            cell = cells[drawn.nodes[entry]]
-            slot = math.ceil(seen[cell] / totals[cell] * (width - 1) - offset)
-            out[cell * width + max(0, min(slot, width - 1))] = drawn.codes[entry]
-            seen[cell] += drawn.weights[entry]
-    for cell in range(len(totals)):
-        for at in range(cell * width + 1, (cell + 1) * width):  # a heavy row holds several samples
+        for i in range(len(nodes)):
+            places[i] = cells[nodes[i]]
+        for i in range(len(nodes)):
+            before[i] = totals[places[i]]
+            totals[places[i]] = before[i] + weights[i]
+        for i in range(len(nodes)):
+            slot = math.ceil(before[i] / totals[places[i]] * (width - 1) - offset)
+            places[i] = places[i] * width + max(0, min(slot, width - 1))
+        # A row claims the next sample. If its weight ends short of it, the next row takes it over.
+        for i in range(len(nodes)):
+            out[places[i]] = codes[i]
+    for column in range(1, width - 1):  # a heavy row holds several samples
+        for at in range(column, len(out), width):
             out[at] = max(out[at], out[at - 1])
 
 
 def sample_cells(drawn: Drawn, cells: Array, n_cells: int, per_cell: int, first_tree: int) -> Array:
     """Cells by samples: evenly spaced weighted quantiles of the codes, at other levels in each tree."""
     out, totals = np.zeros((n_cells, per_cell + 1), np.uint16), np.zeros(n_cells)
-    _sample(drawn, cells, first_tree, totals, np.zeros(n_cells), out)
+    largest_bag = np.diff(drawn.starts).max()
+    _sample(drawn, cells, first_tree, np.empty(largest_bag, np.int64), np.empty(largest_bag), totals, out)
     if not totals.all():
         raise EmptyCell("These trees were grown on other rows.")
     return np.ascontiguousarray(out[:, :-1])
 
 
-@kernel
 def gather_samples(
-    roots: Longs, leaves: Ints, cells: Ints, samples: Codes, per_cell: int, counts: Ints, out: Ints
+    trees: Trees, leaves: Array, cells: Array, samples: Array, counts: Array, out: Array
 ) -> None:
     """Append to each row of `out` its cells' samples. `leaves` is trees by rows, with -1 for none."""
+    sources, targets = np.empty((2, _ROWS_IN_CACHE), np.int64)
+    _gather(trees.roots, leaves, cells, samples, samples.shape[1], sources, targets, counts, out)
+
+
+@kernel
+def _gather(
+    roots: Longs,
+    leaves: Ints,
+    cells: Ints,
+    samples: Codes,
+    per_cell: int,
+    sources: Longs,
+    targets: Longs,
+    counts: Ints,
+    out: Ints,
+) -> None:
     n_rows, width = len(counts), len(out) // max(len(counts), 1)
-    for first in range(0, n_rows, 256):  # rows whose output stays in cache
+    for first in range(0, n_rows, _ROWS_IN_CACHE):
         for tree in range(len(roots) - 1):
-            for row in range(first, min(first + 256, n_rows)):
-                leaf = leaves[tree * n_rows + row]
-                if leaf >= 0:
-                    source, target = cells[roots[tree] + leaf] * per_cell, row * width + counts[row]
-                    for i in range(per_cell):
-                        out[target + i] = samples[source + i]
-                    counts[row] += per_cell
+            own_leaves, own_cells, n_found = leaves[tree * n_rows :], cells[roots[tree] :], 0
+            for row in range(first, min(first + _ROWS_IN_CACHE, n_rows)):  # no branch, as juries are random
+                leaf, count = own_leaves[row], counts[row]
+                sources[n_found], targets[n_found] = own_cells[max(leaf, 0)] * per_cell, row * width + count
+                counts[row] = count + per_cell * (leaf >= 0)
+                n_found += leaf >= 0
+            for column in range(per_cell):
+                for i in range(n_found):
+                    out[targets[i] + column] = samples[sources[i] + column]

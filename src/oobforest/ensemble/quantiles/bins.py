@@ -1,12 +1,14 @@
 """The distribution of some value among the rows with about the same prediction."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
-from oobforest.compiled.buffers import Array, Floats
+from oobforest.compiled.buffers import Array, Floats, Longs
+from oobforest.compiled.kernels import kernel
 from oobforest.compiled.structs import Struct
-from oobforest.ensemble.quantiles.levels import grid, weighted_quantiles
+from oobforest.ensemble.quantiles.levels import fill_quantiles, grid
 
 N_LEVELS = 65
 _LEVELS = grid(N_LEVELS)
@@ -22,6 +24,24 @@ class Placed(Struct):
 NOT_PLACED = Placed(table=np.empty(0), places=np.empty(0))
 
 
+@kernel
+def _tabulate(
+    values: Floats, weights: Floats, folds: Longs, starts: Longs, levels: Floats, kept: Floats, tables: Floats
+) -> None:
+    """Each bin's values are ascending. `kept` has room for all the values and weights."""
+    n_bins, kept_weights = len(starts) - 1, kept[len(values) :]
+    for table in range(len(tables) // len(levels)):
+        fold, start, stop, count = table // n_bins, starts[table % n_bins], starts[table % n_bins + 1], 0
+        for row in range(start, stop):
+            kept[count], kept_weights[count] = values[row], weights[row]
+            count += folds[row] != fold
+        out = tables[table * len(levels) :]
+        if count:
+            fill_quantiles(kept[:count], kept_weights[:count], levels, out)
+        else:
+            fill_quantiles(values[start:stop], weights[start:stop], levels, out)
+
+
 @dataclass(frozen=True, eq=False)
 class Bins:
     centres: Array  # each bin's median prediction
@@ -34,12 +54,12 @@ class Bins:
         edges = predictions[np.searchsorted(shares, np.arange(1, n_bins) / n_bins)]
         starts = np.unique([0, *np.searchsorted(predictions, edges, "right"), len(predictions)])
         tables = np.empty((folds.max() + 2, len(starts) - 1, N_LEVELS))
-        for place in range(len(starts) - 1):
-            rows = starts[place] + np.argsort(values[starts[place] : starts[place + 1]], stable=True)
-            for fold, table in enumerate(tables):
-                others = rows[folds[rows] != fold]
-                others = others if len(others) else rows
-                table[place] = weighted_quantiles(values[others], weights[others], _LEVELS)
+        order = np.concatenate(
+            [start + values[start:stop].argsort(stable=True) for start, stop in pairwise(starts.tolist())]
+        )
+        _tabulate(
+            values[order], weights[order], folds[order], starts, _LEVELS, np.empty(2 * len(order)), tables
+        )
         return cls(predictions[(starts[:-1] + starts[1:]) // 2], tables)
 
     def for_new_rows(self) -> "Bins":

@@ -6,8 +6,7 @@ import numpy as np
 
 from oobforest.compiled.buffers import Array
 from oobforest.ensemble.quantiles.levels import grid, weighted_quantiles
-from oobforest.ensemble.quantiles.mixture import PRECISION, Mixture
-from oobforest.ensemble.quantiles.support import Support
+from oobforest.ensemble.quantiles.mixture import PRECISION
 
 _SHARES = grid(257)
 _FAR = 1e6  # stands for an infinite level, between which and another nothing can be interpolated
@@ -27,13 +26,12 @@ class Correction:
 
     @classmethod
     def learn(
-        cls, mixture: Mixture, support: Support, y: Array, weights: Array, n_rows: int, n_independent: float
+        cls, reached: Array, left: Array, weights: Array, n_rows: int, n_independent: float
     ) -> "Correction":
         def quantiles(levels: Array) -> Array:
             order = np.argsort(levels)
             return weighted_quantiles(np.clip(levels[order], -_FAR, _FAR), weights[order], _SHARES)
 
-        reached, left = map(mixture.levels_of, support.edges(y))
         return cls(n_rows, n_independent, quantiles(reached + PRECISION), quantiles(left))
 
     def levels(self, wanted: Array) -> Array:

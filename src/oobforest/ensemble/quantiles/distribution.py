@@ -11,6 +11,7 @@ from oobforest.data.limits import check_memory
 from oobforest.data.tables import count_rows
 from oobforest.ensemble.conformal import check_enough_rows
 from oobforest.ensemble.forest import Forest
+from oobforest.ensemble.quantiles.batches import plan_batches
 from oobforest.ensemble.quantiles.bins import Bins
 from oobforest.ensemble.quantiles.correction import Correction
 from oobforest.ensemble.quantiles.mixture import Mixture
@@ -18,13 +19,12 @@ from oobforest.ensemble.quantiles.neighbours import NO_NEIGHBOURS, CellSamples, 
 from oobforest.ensemble.quantiles.scale import Scale
 from oobforest.ensemble.quantiles.support import Support
 from oobforest.ensemble.training import TrainingSet
-from oobforest.runtime.threads import count_threads, in_order, slices
+from oobforest.runtime.threads import in_order
 from oobforest.tasks.base import NUMBERS, Task
 from oobforest.trees.cells import EmptyCell
 from oobforest.trees.nodes import Trees
 from oobforest.trees.traversal.predict import leaves_reached
 
-_WALKS_AT_ONCE = 2**19
 _BYTES_PER_ANSWER = 24  # three copies
 _CELL_ROWS_UNCHECKED = 10  # where no out-of-bag rows can choose the size
 
@@ -103,8 +103,7 @@ class Distribution:
                 self.mixture(*_leaf_moments(trees, leaves), cells.neighbours(trees, leaves)), levels
             )
 
-        parts = slices(max(n_rows, 1), 1 + _WALKS_AT_ONCE // len(trees))
-        threads = 1 if len(parts) == 1 else count_threads(ensemble.n_jobs)
+        parts, threads = plan_batches(n_rows, len(trees), ensemble.n_jobs)
         try:
             return np.concatenate(list(in_order(work, parts, threads)))
         except InfiniteCell:

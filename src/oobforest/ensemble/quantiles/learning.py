@@ -7,6 +7,7 @@ import numpy as np
 
 from oobforest.compiled.buffers import Array
 from oobforest.ensemble.forest import Forest
+from oobforest.ensemble.quantiles.batches import plan_batches
 from oobforest.ensemble.quantiles.bins import Bins
 from oobforest.ensemble.quantiles.correction import Correction
 from oobforest.ensemble.quantiles.distribution import Distribution
@@ -16,7 +17,7 @@ from oobforest.ensemble.quantiles.scale import Scale
 from oobforest.ensemble.quantiles.support import Support
 from oobforest.metrics.intervals import deal, error_of_mean, number_units
 from oobforest.metrics.quantiles import pinball_losses
-from oobforest.runtime.threads import slices
+from oobforest.runtime.threads import in_order, slices
 from oobforest.trees.traversal.predict import leaves_reached
 from oobforest.trees.traversal.walk import OOBMask
 
@@ -28,10 +29,10 @@ _FULL_JURY = 8  # a smaller one misses by more than the whole model would, so it
 _CELL_SIZES = (16, 64, 256)
 _ROWS_PER_TARGET_BIN, _ROWS_PER_RESIDUAL_BIN, _MOST_BINS = 120, 500, 20
 _LEVELS_TO_CHOOSE = np.array([0.05, 0.25, 0.5, 0.75, 0.95])
-_WEIGHTS = (
-    np.array([(a, b, 4 - a - b) for a in range(5) for b in range(5 - a)]) / 4
-)  # all mixtures in quarters
+# All mixtures in quarters.
+_WEIGHTS = np.array([(a, b, 4 - a - b) for a in range(5) for b in range(5 - a)]) / 4
 _WALKS_AT_ONCE = 2**20
+_SEARCH_IN_WALKS = 24  # finding the levels of a row's target takes about as long as so many walks
 
 
 class OutOfBagDistribution:
@@ -84,35 +85,47 @@ class OutOfBagDistribution:
         neighbours = self._choose(candidates, used, y, weights)
         # A single bin's quantiles are conformal as they stand. Folds would count an extreme group twice.
         is_one_bin = n_independent < 2 * _ROWS_PER_TARGET_BIN
-        mixture = self._mixture(used, neighbours, by_fold=not is_one_bin)
-        misses = Correction.learn(mixture, self.model.support, y, weights, len(order), n_independent)
+        reached, left = self._levels_of_targets(used, y, neighbours, by_fold=not is_one_bin)
+        misses = Correction.learn(reached, left, weights, len(order), n_independent)
         self.model = replace(self.model, misses=misses)
 
     def _choose(
         self, candidates: list[tuple[CellSamples | None, Neighbours]], used: Array, y: Array, weights: Array
     ) -> Neighbours:
-        """Take the cells and the weights with the least pinball loss. Returns the used rows' neighbours."""
+        """Take the cells and the weights with the least pinball loss. Returns those cells' neighbours."""
         some = _evenly(len(used), _ROWS_TO_CHOOSE)
         rows, model = used[some], self.model
         mixture = self._mixture(rows, NO_NEIGHBOURS)
 
+        levels = np.tile(_LEVELS_TO_CHOOSE, len(rows))
+
         def errors_of(part: int) -> Array:
             mixture.weights = np.eye(3)[part]
             found = np.clip(mixture.quantiles(_LEVELS_TO_CHOOSE), model.support.lowest, model.support.highest)
-            return (y[some, None] - found) * weights[some, None]
+            return ((y[some, None] - found) * weights[some, None]).ravel()
 
-        errors, least = np.zeros((3, len(rows), len(_LEVELS_TO_CHOOSE))), np.inf
-        errors[1:] = errors_of(1), errors_of(2)
+        errors, least = np.array([np.zeros(len(levels)), errors_of(1), errors_of(2)]), np.inf
         for cells, neighbours in candidates:
             if cells is not None:
                 mixture.neighbours = neighbours.sorted(some)
                 errors[0] = errors_of(0)
-            for shares in _WEIGHTS[(_WEIGHTS[:, 0] > 0) == (cells is not None)]:
-                loss = pinball_losses(np.einsum("i,ijk->jk", shares, errors), _LEVELS_TO_CHOOSE).sum()
-                if loss < least:
-                    least, best = loss, (shares.copy(), cells, neighbours)
+            shares = _WEIGHTS[(_WEIGHTS[:, 0] > 0) == (cells is not None)]
+            losses = [pinball_losses(mixed, levels).sum() for mixed in np.einsum("ij,jk->ik", shares, errors)]
+            if min(losses) < least:
+                least, best = min(losses), (shares[np.argmin(losses)].copy(), cells, neighbours)
         self.model = replace(model, weights=best[0], cells=best[1])
-        return best[2].sorted()
+        return best[2]
+
+    def _levels_of_targets(self, used: Array, y: Array, neighbours: Neighbours, by_fold: bool) -> Array:
+        """Two levels for each row: where its quantile reaches its target, and where it leaves it."""
+
+        def work(part: range) -> list[Array]:
+            some = slice(part.start, part.stop)
+            mixture = self._mixture(used[some], neighbours.sorted(some), by_fold)
+            return [mixture.levels_of(edges) for edges in self.model.support.edges(y[some])]
+
+        parts, threads = plan_batches(len(used), _SEARCH_IN_WALKS, self.ensemble.n_jobs)
+        return np.concatenate(list(in_order(work, parts, threads)), axis=1)
 
     def quantiles(self, levels: Array) -> Array:
         """Covered rows by levels."""

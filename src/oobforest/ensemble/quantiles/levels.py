@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from oobforest.compiled.buffers import Array
-from oobforest.compiled.kernels import inline
+from oobforest.compiled.buffers import Array, Floats
+from oobforest.compiled.kernels import inline, kernel
 
 
 def grid(size: int) -> Array:
@@ -20,7 +20,31 @@ def place_in_grid(level: float, size: int) -> float:
     return (from_end if level < 0.5 else 1 - from_end) * (size - 1)
 
 
+@inline
+def fill_quantiles(ascending: Floats, weights: Floats, levels: Floats, out: Floats) -> None:
+    """Linear between the values, each of which stands at the middle of its weight. `levels` ascend."""
+    total, last = 0.0, len(weights) - 1
+    for i in range(len(weights)):
+        total += weights[i]
+    below, end = 0, weights[0]
+    for i in range(len(levels)):
+        wanted = levels[i] * total
+        while below < last and end + weights[below + 1] / 2 <= wanted:
+            below += 1
+            end += weights[below]
+        middle = end - weights[below] / 2
+        out[i] = ascending[below]
+        if below < last and wanted > middle:
+            share = (wanted - middle) / (end + weights[below + 1] / 2 - middle)
+            out[i] += share * (ascending[below + 1] - ascending[below])
+
+
+@kernel
+def _weighted_quantiles(ascending: Floats, weights: Floats, levels: Floats, out: Floats) -> None:
+    fill_quantiles(ascending, weights, levels, out)
+
+
 def weighted_quantiles(ascending: Array, weights: Array, levels: Array) -> Array:
-    """Linear between the values, each of which stands at the middle of its weight."""
-    ends = np.cumsum(weights)
-    return np.interp(levels * ends[-1], ends - weights / 2, ascending)
+    out = np.empty(len(levels))
+    _weighted_quantiles(ascending, weights, levels, out)
+    return out

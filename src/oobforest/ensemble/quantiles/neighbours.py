@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,9 @@ import numpy as np
 from oobforest.compiled.buffers import Array, Floats, Ints
 from oobforest.compiled.structs import Struct
 from oobforest.ensemble.forest import Forest
+from oobforest.ensemble.quantiles.batches import plan_batches
 from oobforest.ensemble.training import TrainingSet
-from oobforest.runtime.threads import count_threads, in_order, slices
+from oobforest.runtime.threads import in_order
 from oobforest.trees.cells import Drawn, find_cells, gather_samples, node_sizes, sample_cells
 from oobforest.trees.nodes import Trees
 from oobforest.trees.traversal.predict import leaves_reached
@@ -18,7 +20,6 @@ from oobforest.trees.traversal.predict import leaves_reached
 _MOST_VALUES = 4096  # other targets are rounded to these, which moves a level by 1 in 8,192
 _SAMPLES_PER_ROW = 200  # from all trees together
 _SAMPLED_SHARE = 0.4  # of a cell's most rows. It holds about that many, so more samples would repeat them
-_LEAVES_AT_ONCE = 2**19  # of trees by rows
 _FEWEST_TREES = 4  # at once, since the table is read again for each batch
 _UNUSED = 2**31 - 1  # sorts after every code
 
@@ -35,9 +36,6 @@ class Neighbours(Struct):
     def empty(cls, values: Array, n_rows: int, width: int) -> "Neighbours":
         codes = np.full((n_rows, width), _UNUSED, np.int32)
         return cls(values=values, codes=codes, counts=np.zeros(n_rows, np.int32), width=width)
-
-    def add(self, trees: Trees, leaves: Array, cells: Array, samples: Array) -> None:
-        gather_samples(trees.roots, leaves, cells, samples, samples.shape[1], self.counts, self.codes)
 
     def sorted(self, rows: Any = slice(None)) -> "Neighbours":
         counts = np.ascontiguousarray(self.counts[rows])
@@ -60,7 +58,7 @@ class CellSamples:
         """`leaves` is trees by rows, with -1 where a tree has no say."""
         cells = self._cells(trees)
         found = Neighbours.empty(self.values, leaves.shape[1], len(trees) * self.samples.shape[1])
-        found.add(trees, leaves, cells, self.samples)
+        gather_samples(trees, leaves, cells, self.samples, found.counts, found.codes)
         return found.sorted()
 
     def _cells(self, trees: Trees) -> Array:
@@ -100,24 +98,31 @@ def sample_forest(
     wanted = math.ceil(_SAMPLES_PER_ROW / len(forest))
     per_cell = [min(wanted, math.ceil(_SAMPLED_SHARE * size)) for size in cell_sizes]
 
-    def sample(members: range) -> tuple[Trees, Array, list[tuple[Array, Array]]]:
+    jury_sizes = juries.sum(axis=0, dtype=np.int32)
+    neighbours = [
+        Neighbours.empty(values, len(judged), int(jury_sizes.max(initial=0)) * count) for count in per_cell
+    ]
+
+    def sample(batch: tuple[range, Array]) -> list[Array]:
+        members, earlier_jurors = batch
         trees, bag = forest.trees.part(members), bags.draw(members)
         leaves = leaves_reached(trees, training.table.rows, 1)
         drawn, sizes, found = Drawn.of(trees, leaves, bag, order, weights, codes), node_sizes(trees), []
-        for most_rows, count in zip(cell_sizes, per_cell, strict=True):
+        leaves = leaves.take(judged, axis=1)
+        leaves |= juries[members.start : members.stop].astype(np.int8) - 1  # -1 off the jury
+        for most_rows, count, own in zip(cell_sizes, per_cell, neighbours, strict=True):
             cells, n_cells = find_cells(trees, sizes, most_rows)
-            found.append((cells, sample_cells(drawn, cells, n_cells, count, members.start)))
-        on_jury = juries[members.start : members.stop]
-        return trees, np.ascontiguousarray(np.where(on_jury, leaves[:, judged], -1)), found
+            found.append(sample_cells(drawn, cells, n_cells, count, members.start))
+            gather_samples(trees, leaves, cells, found[-1], earlier_jurors * count, own.codes)
+        return found
 
-    jury_size = int(juries.sum(axis=0).max(initial=0))
-    neighbours = [Neighbours.empty(values, len(judged), jury_size * count) for count in per_cell]
-    parts: list[list[Array]] = [[] for _ in cell_sizes]
-    batches = slices(len(forest), max(_LEAVES_AT_ONCE // len(order), _FEWEST_TREES))
-    for trees, leaves, found in in_order(sample, batches, min(count_threads(forest.n_jobs), len(batches))):
-        for own, part, (cells, samples) in zip(neighbours, parts, found, strict=True):
-            own.add(trees, leaves, cells, samples)
-            part.append(samples)
+    # A batch writes each row's samples after those of the earlier batches, so no two threads meet.
+    batches, threads = plan_batches(len(forest), len(order), forest.n_jobs, _FEWEST_TREES)
+    jurors = (juries[members.start : members.stop].sum(axis=0, dtype=np.int32) for members in batches)
+    earlier = accumulate(jurors, initial=np.zeros_like(jury_sizes))
+    parts = zip(*in_order(sample, zip(batches, earlier, strict=False), threads), strict=True)
+    for own, count in zip(neighbours, per_cell, strict=True):
+        own.counts[:] = jury_sizes * count
     return [
         (CellSamples(size, values, np.concatenate(part)), own)
         for size, part, own in zip(cell_sizes, parts, neighbours, strict=True)
