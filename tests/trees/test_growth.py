@@ -205,3 +205,11 @@ def test_the_best_column_may_be_the_last_of_any_batch():
     for column in range(96):
         stump = DecisionTreeRegressor(max_depth=1, random_state=0).fit(X, X[:, column] > 0)
         assert stump.score(X, X[:, column] > 0) == 1
+
+
+@pytest.mark.parametrize("n", [50, 400])
+def test_extra_trees_do_not_depend_on_the_trees_before_them(n):
+    X, y = samples.linear(n)
+    whole = ExtraTreesRegressor(20, bootstrap=True, random_state=0).fit(X, y)
+    grown = ExtraTreesRegressor(10, bootstrap=True, random_state=0, warm_start=True).fit(X, y)
+    np.testing.assert_array_equal(grown.set_params(n_estimators=20).fit(X, y).predict(X), whole.predict(X))

@@ -41,7 +41,7 @@ def locate(array: Array, dtype: np.dtype) -> tuple[int, int]:
     if array.dtype != dtype or not array.flags.c_contiguous:
         raise TypeError(f"A kernel needs a contiguous array of {dtype}, and was given {array.dtype}.")
     if array.size and array.flags.writeable:  # this way takes a third of the time
-        return ctypes.addressof(ctypes.c_char.from_buffer(array)), array.size
+        return ctypes.addressof(ctypes.c_char.from_buffer(array.data)), array.size
     return array.ctypes.data, array.size
 
 

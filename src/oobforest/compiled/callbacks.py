@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any, get_type_hints
 
 from llvmlite import ir
-from numba import types
+from numba import config, types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
@@ -36,6 +36,9 @@ def invoke(typing: Any, address: Any, *arguments: Any) -> Any:
         packed = types.Tuple([_widened(kind) for kind in arguments])
         memory = cgutils.alloca_once(builder, context.get_data_type(packed))
         context.pack_value(builder, packed, context.cast(builder, args[1], signature.args[1], packed), memory)
+        if config.BOUNDSCHECK:
+            with cgutils.if_unlikely(builder, cgutils.is_null(builder, args[0])):
+                context.call_conv.return_user_exc(builder, IndexError)
         entry = ir.FunctionType(ir.IntType(32), [memory.type, cgutils.voidptr_t])
         failed = builder.call(
             builder.inttoptr(args[0], entry.as_pointer()), [memory, cgutils.voidptr_t(None)]

@@ -91,10 +91,10 @@ def small_jury_bias(
 
     A jury's excess loss goes as one over its size, so halving the juries shows how large it is.
     """
-    first, second = (Votes.empty(len(whole.sizes), ensemble.task.width) for _ in range(2))
+    first = Votes.empty(len(whole.sizes), ensemble.task.width)
     middle = len(ensemble) // (2 * training.sampling.repeats) * training.sampling.repeats
     ensemble.collect(range(middle), training.table.rows, first, mask)
-    ensemble.collect(range(middle, len(ensemble)), training.table.rows, second, mask)
+    second = Votes(sums=ensemble.task.tidy_sums(whole.sums - first.sums), sizes=whole.sizes - first.sizes)
     rows = np.flatnonzero((first.sizes > 0) & (second.sizes > 0))
     if len(rows) < 2:
         return 0.0

@@ -5,6 +5,7 @@ from typing import Annotated, TypeAlias
 import numpy as np
 
 from oobforest.compiled.buffers import Array, Floats, Ints, Longs, Singles
+from oobforest.compiled.kernels import inline
 from oobforest.compiled.structs import Struct
 
 # A split sends a row to the node `left` places further on, or to the next if its key is at least `cut`.
@@ -94,3 +95,13 @@ class Trees(Struct):
             gains=self.gains[(roots[0] - first) // 2 : (roots[-1] - last) // 2],
             leaves={name: field[leaves] for name, field in self.leaves.items()},
         )
+
+
+@inline
+def join_means(
+    left_weight: float, left_mean: float, right_weight: float, right_mean: float
+) -> tuple[float, float, float]:
+    """A split's weight, mean and drop in squared error. Model files depend on the last bit of each."""
+    weight, step = left_weight + right_weight, right_mean - left_mean
+    share = right_weight / weight
+    return weight, left_mean + share * step, left_weight * share * step * step

@@ -10,7 +10,18 @@ from oobforest.compiled.kernels import kernel
 from oobforest.data.keys import MISSING
 from oobforest.trees import palette
 from oobforest.trees.node_sums import link
-from oobforest.trees.nodes import COUNT, COUNT_BITS, LEAF, NODE, ROUTE_BITS, Layout, Nodes, Trees, narrowed
+from oobforest.trees.nodes import (
+    COUNT,
+    COUNT_BITS,
+    LEAF,
+    NODE,
+    ROUTE_BITS,
+    Layout,
+    Nodes,
+    Trees,
+    join_means,
+    narrowed,
+)
 
 _PLAIN = {
     "roots": np.int64,
@@ -115,7 +126,7 @@ def _shift_gains(trees: Trees, bits: Array, sign: int) -> Array:
 def _add_implied_gains(
     nodes: Nodes, roots: Longs, weights: Floats, room: Floats, sign: int, bits: Longs
 ) -> None:
-    """Model files depend on the last bit of this arithmetic. `room` holds each node's weight and mean."""
+    """`room` holds each node's weight and mean."""
     split, leaf = len(bits), len(weights)
     for tree in range(len(roots) - 2, -1, -1):
         own = nodes[roots[tree] : roots[tree + 1]]
@@ -125,10 +136,9 @@ def _add_implied_gains(
                 room[2 * i], room[2 * i + 1] = weights[leaf], bits_to_float(own[i].cut)
                 continue
             split, left = split - 1, 2 * (i + own[i].left)
-            weight, step = room[left] + room[left + 2], room[left + 3] - room[left + 1]
-            share = room[left + 2] / weight
-            room[2 * i], room[2 * i + 1] = weight, room[left + 1] + share * step
-            gain = room[left] * share * step * step
+            room[2 * i], room[2 * i + 1], gain = join_means(
+                room[left], room[left + 1], room[left + 2], room[left + 3]
+            )
             bits[split] = wrapping_add(bits[split], sign * float_to_bits(gain) if gain > 0 else 0)
 
 

@@ -1,46 +1,32 @@
 """From drafts to a finished tree: pruning, and the order of the nodes."""
 
-from oobforest.compiled.bits import float_to_bits, pick
+from oobforest.compiled.bits import bits_to_float, float_to_bits, pick
 from oobforest.compiled.kernels import inline, step
 from oobforest.trees.growing.leaves import summarize_leaves
-from oobforest.trees.nodes import Leaves, Trees
+from oobforest.trees.nodes import Leaves, Trees, join_means
 from oobforest.trees.splitting.state import Grower
+from oobforest.trees.splitting.words import gain_unit
 
 
 @step
 def finish(g: Grower, out: Trees, leaves: Leaves, tree: int) -> None:
-    """Number the nodes depth first, with children side by side, which lets a file leave out the links."""
     _prune(g)
-    root, drafts, sources = out.roots[tree], g.drafts, g.sources
+    _complete_splits(g)
+    root, size, n_splits = out.roots[tree], _number_nodes(g), 0
     nodes, gains, first_leaf = out.nodes[root:], out.gains[(root - tree) // 2 :], (root + tree) // 2
-    # A draft's `middle` now becomes the number of nodes below it, and its `depth` the place of its children.
-    for index in range(g.n_drafts - 1, -1, -1):
-        draft = drafts[index]
-        draft.middle = pick(draft.left > 0, 2 + drafts[draft.left].middle + drafts[draft.left + 1].middle, 0)
-    size, n_splits, sources[0], drafts[0].depth = drafts[0].middle + 1, 0, 0, 1
+    weights, rows, impurities = (
+        leaves.weight[first_leaf:],
+        leaves.rows[first_leaf:],
+        leaves.impurity[first_leaf:],
+    )
     for i in range(size):
-        draft, node, leaf = drafts[sources[i]], nodes[i], first_leaf + i - n_splits
-        split, place = draft.left > 0, draft.depth
-        # A leaf writes to two spare drafts and places, since the kind of node is too hard to predict.
-        first, at = pick(split, draft.left, g.n_drafts), pick(split, place, size)
-        left, right = drafts[first], drafts[first + 1]
-        sources[at], sources[at + 1], left.depth, right.depth = (
-            first,
-            first + 1,
-            place + 2,
-            place + 2 + left.middle,
-        )
-        # Values never seen go with the heavier child. A sign bit tells which, without a branch.
-        heavier = ~float_to_bits(right.weight - left.weight) >> 63
-        test = draft.test | draft.unlearned & heavier
+        draft, node, leaf = g.drafts[g.sources[i]], nodes[i], i - n_splits
+        split = draft.left > 0
         node.cut = pick(split, draft.cut, draft.value)
-        node.left, node.test = pick(split, place - i, 0), pick(split, test, 0)
+        node.left, node.test = pick(split, draft.depth - i, 0), pick(split, draft.test, 0)
+        # Written for every node, and kept only for the right kind: the kind is too hard to predict.
         gains[n_splits] = draft.gain
-        leaves.weight[leaf], leaves.rows[leaf], leaves.impurity[leaf] = (
-            draft.weight,
-            draft.stop - draft.start,
-            draft.impurity,
-        )
+        weights[leaf], rows[leaf], impurities[leaf] = draft.weight, draft.stop - draft.start, draft.impurity
         n_splits += split
     out.roots[tree + 1] = root + size
     pending = out.width > 1 or g.response.summarize != 0
@@ -61,3 +47,44 @@ def _prune(g: Grower) -> None:
             profit = max(0.0, draft.gain - cost + profits[draft.left] + profits[draft.left + 1])
             draft.left *= profit > 0
         profits[index] = profit
+    for pair in range(g.n_drafts // 2 if cost else 0):
+        if not g.drafts[g.parents[pair]].left:
+            g.drafts[2 * pair + 1].left = g.drafts[2 * pair + 2].left = 0
+
+
+@inline
+def _n_below(g: Grower, index: int) -> int:
+    return pick(g.drafts[index].left > 0, g.drafts[index].middle, 0)
+
+
+@inline
+def _complete_splits(g: Grower) -> None:
+    """From the leaves up, add what follows from a split's children. `middle` now counts the nodes below."""
+    response = g.response
+    has_means = g.plain and response.width == 1 and not (response.relabel or response.summarize)
+    for pair in range(g.n_drafts // 2 - 1, -1, -1):
+        draft, left, right = g.drafts[g.parents[pair]], g.drafts[2 * pair + 1], g.drafts[2 * pair + 2]
+        draft.middle = 2 + _n_below(g, 2 * pair + 1) + _n_below(g, 2 * pair + 2)
+        # Values never seen go with the heavier child. A sign bit tells which, without a branch.
+        draft.test |= draft.unlearned & ~float_to_bits(right.weight - left.weight) >> 63
+        if has_means:  # the search knew the gain only in single precision
+            weight, mean, gain = join_means(
+                left.weight, bits_to_float(left.value), right.weight, bits_to_float(right.value)
+            )
+            draft.weight, draft.value, draft.gain = weight, float_to_bits(mean), gain * gain_unit(g, 1.0)
+
+
+@inline
+def _number_nodes(g: Grower) -> int:
+    """Depth first, with children side by side, which lets a file leave out the links. Returns how many.
+
+    `depth` now holds the number of a split's left child.
+    """
+    g.sources[0], g.drafts[0].depth = 0, 1
+    for pair in range(g.n_drafts // 2):
+        draft, left = g.drafts[g.parents[pair]], 2 * pair + 1
+        if draft.left:
+            place = draft.depth + 0
+            g.sources[place], g.sources[place + 1] = left, left + 1
+            g.drafts[left].depth, g.drafts[left + 1].depth = place + 2, place + 2 + _n_below(g, left)
+    return 1 + _n_below(g, 0)

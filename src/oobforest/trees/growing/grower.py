@@ -3,6 +3,7 @@
 import math
 
 from oobforest.compiled.buffers import Ints, copy_items
+from oobforest.compiled.callbacks import invoke
 from oobforest.compiled.kernels import inline, kernel, step
 from oobforest.primitives import random
 from oobforest.tasks.response import Response
@@ -15,7 +16,6 @@ from oobforest.trees.growing.relabel import describe_rows
 from oobforest.trees.growing.small_nodes import put_off, split_small_nodes
 from oobforest.trees.nodes import ROUTE_BITS, Leaves, Trees
 from oobforest.trees.splitting.batch import MOST_ROWS, MOST_WAITING
-from oobforest.trees.splitting.categories import order_many_levels
 from oobforest.trees.splitting.search import find_split, gains_enough
 from oobforest.trees.splitting.state import Grower
 
@@ -30,7 +30,8 @@ def grow(g: Grower, bags: Ints, first_member: int, out: Trees, leaves: Leaves) -
             _take_own_values(g.response, first_member + tree)
         size = _fill(g, bags[tree * n : (tree + 1) * n])
         if len(g.layout.ordered):
-            _order_levels(g, size)
+            describe_rows(g, 0, size)
+            invoke(g.parts.order_levels, g)
         g.n_drafts, g.n_frontier = 1, 0
         _bound(g, 0, -math.inf, math.inf)
         _open(g, 0, 0, size, 0, 0, 0.0, 0.0)
@@ -70,16 +71,6 @@ def _fill(g: Grower, counts: Ints) -> int:
 
 
 @step
-def _order_levels(g: Grower, size: int) -> None:
-    describe_rows(g, 0, size)
-    for i in range(len(g.levels.orders)):
-        g.levels.orders[i] = 0
-    if g.node.mixed:  # a pure root is never split, and its classes are not counted
-        for i in range(len(g.layout.ordered)):
-            order_many_levels(g, g.layout.ordered[i])
-
-
-@step
 def _open(
     g: Grower, index: int, start: int, stop: int, depth: int, whole: int, per_weight: float, per_target: float
 ) -> None:
@@ -107,18 +98,20 @@ def _open(
         if not (find_split(g) and gains_enough(g, node.loss)):
             return
     partition(g, index)
-    if start < draft.middle < stop:  # whatever rounding did to the gains, no child is empty
-        push(g, index)
-        if g.coded.allowed:
-            bequeath(g, index)
+    if not start < draft.middle < stop:  # whatever rounding did to the gains, no child is empty
+        describe_rows(g, start, stop)
+        draft_leaf(g, index)
+        return
+    push(g, index)
+    if g.coded.allowed:
+        bequeath(g, index)
 
 
 @inline
 def _add_children(g: Grower, index: int) -> None:
     draft, left, legacy = g.drafts[index], g.n_drafts, g.coded.legacies[g.drafts[index].start // MOST_ROWS]
     left_sum, per_weight, per_target = legacy.left, legacy.per_weight, legacy.per_target
-    draft.left = left
-    g.n_drafts += 2
+    draft.left, g.parents[left // 2], g.n_drafts = left, index, left + 2
     if len(g.options.directions):
         _bound_children(g, index)
     _open(g, left + 1, draft.middle, draft.stop, draft.depth + 1, legacy.right, per_weight, per_target)

@@ -3,7 +3,7 @@
 from numba import int32, uint32
 
 from oobforest.compiled.bits import pick
-from oobforest.compiled.buffers import Ints, Longs, as_ints
+from oobforest.compiled.buffers import Array, Ints, as_ints
 from oobforest.compiled.kernels import inline, step
 from oobforest.compiled.narrow import load_narrow, reversed_lanes
 from oobforest.compiled.simd import LANES, store
@@ -13,7 +13,7 @@ from oobforest.data.ranks import column_ranks, key_of, rank_at, top_rank
 from oobforest.trees.growing.thresholds import threshold
 from oobforest.trees.nodes import FEW_LEVELS, ROUTE_BITS
 from oobforest.trees.splitting.code_sums import UNROLLED
-from oobforest.trees.splitting.gather import level_order, shelf
+from oobforest.trees.splitting.gather import level_order, note_stretch, shelf
 from oobforest.trees.splitting.state import ABSENT, NO_SHELF, UNSIGNED, Grower
 
 _BESIDE_CUT = 2  # a flag on a code's side
@@ -30,8 +30,12 @@ def partition(g: Grower, index: int) -> None:
     record_split(g, index, below, above, any_missing, seen, routes)
     rows, cut, mask, back = g.rows[g.node.start :], best.cut, -1 if best.missing_left else UNSIGNED, 0
     words = g.words[g.node.start :]
-    for i in range(len(keys)):
-        back = _move_row(rows, words, i, back, int(keys[i] & mask > cut))
+    if g.coded.allowed:  # two copies, since other trees have no words to move
+        for i in range(len(keys)):
+            back = _move_row(rows, words, i, back, int(keys[i] & mask > cut))
+    else:
+        for i in range(len(keys)):
+            back = _move_row(rows, rows, i, back, int(keys[i] & mask > cut))
     g.drafts[index].middle = _return_spilt(g, back)
 
 
@@ -87,6 +91,8 @@ def _partition_by_codes(g: Grower, index: int) -> None:
         below, above = 0, UNSIGNED + 1
     elif above == CODES:
         above = UNSIGNED + 1
+    elif best.is_last:  # true of every node below, and this one is not searched again
+        note_stretch(g, g.constant, column)
     codes = g.ranks.codes[column * g.ranks.n_rows :]
     rows, words, size, back = g.rows[g.node.start :], g.words[g.node.start :], g.node.size, 0
     done, ranks = 0 if top >= CODES else size & -UNROLLED, column_ranks(g.ranks, column)
@@ -116,7 +122,7 @@ def _neighbours(keys: Ints, cut: int) -> tuple[int, int, bool]:
 
 
 @inline
-def _move_row(rows: Ints, words: Longs, i: int, back: int, goes_right: int) -> int:
+def _move_row(rows: Ints, words: Array, i: int, back: int, goes_right: int) -> int:
     """A stable partition with no branch. Rows that go right are put in the spare room, from its end back.
 
     `back` is minus their number so far, and is returned.
@@ -128,14 +134,21 @@ def _move_row(rows: Ints, words: Longs, i: int, back: int, goes_right: int) -> i
 
 @inline
 def _return_spilt(g: Grower, back: int) -> int:
-    middle, end = g.node.start + g.node.size + back, len(g.rows)
-    rows, words = g.rows[middle:], g.words[middle:]
-    for i in range(0, -back - LANES + 1, LANES):
-        store(rows, i, reversed_lanes(load_narrow(g.rows, end - LANES - i)))
-        store(words, i, reversed_lanes(load_narrow(g.words, end - LANES - i)))
-    for i in range(-back & -LANES, -back):
-        rows[i], words[i] = g.rows[end - 1 - i], g.words[end - 1 - i]
+    middle = g.node.start + g.node.size + back
+    _copy_reversed(g.rows[middle:], g.rows, -back)
+    if g.coded.allowed:
+        _copy_reversed(g.words[middle:], g.words, -back)
     return middle
+
+
+@inline
+def _copy_reversed(target: Array, source: Array, count: int) -> None:
+    """From the source's end. The last vector overlaps the one before, which spares a loop."""
+    for i in range(0, count if count >= LANES else 0, LANES):
+        first = min(i, count - LANES)
+        store(target, first, reversed_lanes(load_narrow(source, len(source) - LANES - first)))
+    for i in range(0 if count >= LANES else count):
+        target[i] = source[len(source) - 1 - i]
 
 
 @step

@@ -69,7 +69,7 @@ def _wait(g: Grower, index: int, members: int) -> None:
 def split_small_nodes(g: Grower) -> None:
     """Grow all that lies below the nodes that wait."""
     batch = g.batch
-    batch.word = next_word(g.random)
+    batch.word, g.chance.state = next_word(g.random), next_word(g.random)
     while batch.sizes > 1:
         _fill_batch(g)
         if batch.n_trials:
@@ -190,7 +190,7 @@ def _split_batch(g: Grower) -> None:
             )
             child.gain, child.weight = draft.gain, entry.resolution
             _wait(g, left + side, draft.cut & (goes_left ^ -side))
-        draft.left, g.n_drafts = left, left + 2
+        draft.left, g.parents[left >> 1], g.n_drafts = left, entry.draft, left + 2
         below, above = cells[place * LANES] >> PLACE_BITS, cells[(place + 1) * LANES] >> PLACE_BITS
         seen, right = 0b110, 0b100  # for two levels
         if 0 < g.layout.levels[column] <= FEW_LEVELS and needs_care(g, column):

@@ -6,16 +6,80 @@ Each row offers a cut just above itself. There is nothing to sort and no branch 
 import math
 
 from oobforest.compiled.buffers import Floats, Ints
+from oobforest.compiled.callbacks import callback, invoke
 from oobforest.compiled.kernels import inline, step
 from oobforest.compiled.simd import LANES, gather_lanes, lane_bits, larger, load, spread, store, where
+from oobforest.data.ranks import column_ranks, rank_at
 from oobforest.trees.nodes import FEW_LEVELS
-from oobforest.trees.splitting.gains import slot_gain
-from oobforest.trees.splitting.gather import level_order
+from oobforest.trees.splitting.gains import improve, slot_gain
+from oobforest.trees.splitting.gather import level_order, note_stretch, shelf
 from oobforest.trees.splitting.state import ABSENT, MAX_CUTS, Grower
 
 
+@callback
+def try_all_pairs(g: Grower, columns: Ints) -> None:
+    categories = few_levels = False
+    for lane in range(len(columns)):
+        categories |= g.layout.levels[columns[lane]] > 0
+        few_levels |= 0 < g.layout.levels[columns[lane]] <= FEW_LEVELS
+    if _is_free_pair(g) and not categories and _both_known(g, columns[0]):
+        g.best.any_varies |= _try_pair(g, columns[0])
+    elif g.node.paired or not few_levels:
+        g.best.any_varies |= _try_lanes(g, columns, categories)
+    else:
+        invoke(g.parts.try_bins, g, columns)
+
+
 @inline
-def read_lanes(g: Grower, columns: Ints, categories: bool) -> bool:
+def _is_free_pair(g: Grower) -> bool:
+    """Two rows that no rule keeps together."""
+    node = g.node
+    if node.size != 2 or not node.paired or len(g.options.directions):
+        return False
+    return min(node.pairs[0], node.pairs[2]) >= node.min_weight
+
+
+@inline
+def _pair_keys(g: Grower, column: int) -> tuple[int, int]:
+    ranks, rows = column_ranks(g.ranks, column), g.rows[g.node.start :]
+    return rank_at(ranks, rows[0]) - 1, rank_at(ranks, rows[1]) - 1
+
+
+@inline
+def _both_known(g: Grower, column: int) -> bool:
+    first, second = _pair_keys(g, column)
+    return min(first, second) != ABSENT
+
+
+@inline
+def _try_pair(g: Grower, column: int) -> bool:
+    best, keys = g.best, shelf(g, 0)
+    keys[0], keys[1] = first, second = _pair_keys(g, column)
+    if first != second:
+        best.gain, best.column, best.shelf = g.node.loss, column, 0
+        best.cut, best.missing_left = min(first, second), False
+    return first != second
+
+
+@inline
+def _try_lanes(g: Grower, columns: Ints, categories: bool) -> bool:
+    cuts, best = g.cuts, g.best
+    if not _read_lanes(g, columns, categories):
+        for lane in range(len(columns)):
+            note_stretch(g, g.constant, columns[lane])
+        return False
+    for lane in range(len(columns) if len(g.options.directions) else 0):
+        cuts.directions[lane] = g.options.directions[columns[lane]]
+    _sweep(g)
+    lane, label = improve(g, load(cuts.lane_numbers, 0), True)
+    if lane >= 0:
+        best.column, best.shelf = columns[lane], 0
+        best.cut = _shelve_lane(g, lane, label, shelf(g, 0))
+    return True
+
+
+@inline
+def _read_lanes(g: Grower, columns: Ints, categories: bool) -> bool:
     """Label the cuts with the rows' ranks, and say whether any column varies. Missing values go last."""
     cuts, rows, n, ranks = g.cuts, g.rows[g.node.start :], g.node.size, g.ranks
     labels = cuts.labels
@@ -90,7 +154,7 @@ def _add_up(g: Grower, pairs: Floats, firsts: Floats, seconds: Floats, same: boo
 
 
 @inline
-def sweep(g: Grower) -> None:
+def _sweep(g: Grower) -> None:
     """Find what lies left of each cut."""
     cuts, pairs = g.cuts, g.node.pairs
     _add_up(g, pairs, cuts.weights, cuts.sums, False)
@@ -133,7 +197,7 @@ def _sweep_slots(g: Grower, missing_left: bool) -> None:
 
 
 @inline
-def shelve_lane(g: Grower, lane: int, label: float, keys: Ints) -> int:
+def _shelve_lane(g: Grower, lane: int, label: float, keys: Ints) -> int:
     """Write a lane as keys, and return the largest that goes left."""
     labels = g.cuts.labels[lane:]
     few = 0 < g.layout.levels[g.best.column] <= FEW_LEVELS

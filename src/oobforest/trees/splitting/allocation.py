@@ -10,7 +10,12 @@ from oobforest.primitives.random import Random
 from oobforest.runtime.scratch import scratch
 from oobforest.tasks.response import ABSOLUTE, SQUARED, Response
 from oobforest.trees.nodes import FEW_LEVELS, Layout
+from oobforest.trees.splitting.all_pairs import try_all_pairs
 from oobforest.trees.splitting.batch import MOST_ROWS, Batch
+from oobforest.trees.splitting.by_bins import cut_at_random, try_bins
+from oobforest.trees.splitting.categories import order_class_sums, order_few_levels, order_levels
+from oobforest.trees.splitting.histogram import fill_otherwise
+from oobforest.trees.splitting.node_stats import count_classes, sum_outputs
 from oobforest.trees.splitting.state import (
     BATCH,
     BINS,
@@ -28,6 +33,7 @@ from oobforest.trees.splitting.state import (
     Histogram,
     Levels,
     Node,
+    Parts,
     Split,
     TreeOptions,
 )
@@ -65,6 +71,32 @@ def _is_plain(ranks: Ranks, response: Response, options: TreeOptions) -> bool:
     return is_usual and not constrained and is_moderate and ranks.n_rows < _MOST_PLAIN_ROWS
 
 
+def _choose_parts(
+    ranks: Ranks, layout: Layout, response: Response, options: TreeOptions, plain: bool
+) -> Parts:
+    is_paired = response.width == 1 and options.criterion == SQUARED
+    is_coded = plain and ranks.stride and not options.random_cuts and response.classes <= CODED_CLASSES
+    is_binned = not is_coded or np.diff(ranks.key_starts).max() > CODES
+    wanted = {
+        try_bins: is_binned,
+        try_all_pairs: _sweeps(ranks, options, plain),
+        fill_otherwise: is_binned and not (is_paired and ranks.stride),
+        cut_at_random: options.random_cuts,
+        count_classes: not is_paired and response.classes,
+        sum_outputs: not is_paired and not response.classes,
+        order_levels: len(layout.ordered),
+        order_few_levels: layout.routed and not is_coded,
+        order_class_sums: layout.routed and is_coded and not is_paired,
+    }
+    return Parts(
+        **{part.function.__name__: part.address if is_wanted else 0 for part, is_wanted in wanted.items()}
+    )
+
+
+def _sweeps(ranks: Ranks, options: TreeOptions, plain: bool) -> bool:
+    return not plain and ranks.stride > 0 and options.criterion != ABSOLUTE and not options.random_cuts
+
+
 def new_grower(ranks: Ranks, layout: Layout, response: Response, options: TreeOptions, stop: Array) -> Grower:
     n, n_columns = ranks.n_rows, len(ranks.levels)
     entries = 0 if response.width == 1 and options.criterion == SQUARED else n * response.outputs
@@ -74,7 +106,6 @@ def new_grower(ranks: Ranks, layout: Layout, response: Response, options: TreeOp
     cells = max(min(n_levels * n_slots, entries), (FEW_LEVELS + 1) * CODED_CLASSES) if layout.routed else 0
     plain = _is_plain(ranks, response, options)
     n_planes = 2 + response.classes * (2 < response.classes <= CODED_CLASSES)
-    sweeps = not plain and ranks.stride and options.criterion != ABSOLUTE and not options.random_cuts
     return Grower(
         ranks=ranks,
         layout=layout,
@@ -86,14 +117,17 @@ def new_grower(ranks: Ranks, layout: Layout, response: Response, options: TreeOp
         chance=Random(),
         weights=_per_row(n, float),
         words=_per_row(2 * n + MOST_ROWS, np.int64),
-        sweep_rows=min(MOST_SWEPT, 8 + 4 * min(options.max_features, LANES)) if sweeps else 0,
+        sweep_rows=min(MOST_SWEPT, 8 + 4 * min(options.max_features, LANES))
+        if _sweeps(ranks, options, plain)
+        else 0,
         rows=_per_row(2 * n + MOST_ROWS, np.int32),
         stored=_per_row(0 if ranks.stride else n, np.int32),
         columns=np.zeros(n_columns, np.int32),
         constant=_ints(2 * n_columns),
-        drafts=scratch(2 * n + 1, dtype=DRAFT),
+        drafts=scratch(2 * n, dtype=DRAFT),
         bounds=_floats(4 * n if len(options.directions) else 0),
         frontier=_per_row(n, np.int32),
+        parents=_per_row(n, np.int32),
         sources=_per_row(2 * n, np.int32),
         node=Node(
             pairs=_per_row(2 * n, float),
@@ -157,4 +191,5 @@ def new_grower(ranks: Ranks, layout: Layout, response: Response, options: TreeOp
         ),
         batch=Batch.empty(options.max_features * plain, ranks.stride),
         best=Split(),
+        parts=_choose_parts(ranks, layout, response, options, plain),
     )

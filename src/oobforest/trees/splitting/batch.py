@@ -41,9 +41,8 @@ class Batch(Struct):
     n_waiting: int = 0
     waiting: Waiting
     words: Longs
-    size: int = (
-        0  # of the batch's largest node. The others are padded with copies of a row that weigh nothing
-    )
+    # The rows of the batch's largest node. The others are padded with copies of a row that weigh nothing.
+    size: int = 0
     n_nodes: int = 0
     nodes: Entries
     # Nodes by rows.

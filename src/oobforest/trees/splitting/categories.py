@@ -4,6 +4,7 @@ import math
 
 from oobforest.compiled.bits import bit_count
 from oobforest.compiled.buffers import Ints, Longs
+from oobforest.compiled.callbacks import callback
 from oobforest.compiled.kernels import inline, step
 from oobforest.compiled.narrow import as_singles, load_narrow, load_words, truncated
 from oobforest.compiled.simd import lane_bits, larger, store
@@ -16,7 +17,7 @@ from oobforest.trees.splitting.state import CLASS_PLANES, PLANE, Grower
 _POWER_STEPS = 6
 
 
-@step
+@callback
 def order_few_levels(g: Grower, keys: Ints, n_levels: int) -> None:
     """Replace each key by its level's place in this node's order of mean response.
 
@@ -54,8 +55,8 @@ def _place_levels(g: Grower, n_levels: int) -> None:
         g.levels.places[level] = place
 
 
-@step
-def order_class_sums(g: Grower, sums: Longs, n_levels: int) -> Ints:
+@callback
+def order_class_sums(g: Grower, sums: Longs, n_levels: int) -> None:
     """As `order_words`, from the planes of more than two classes."""
     levels, n_classes, cell = g.levels, g.coded.n_classes, 0
     for level in range(n_levels + 1):
@@ -70,18 +71,16 @@ def order_class_sums(g: Grower, sums: Longs, n_levels: int) -> Ints:
     _place_levels(g, n_levels)
     for level in range(1, n_levels + 1):
         levels.places[level] = (levels.places[level] + 1) * (sums[level] != 0)
-    return levels.places
 
 
 @step
-def order_words(g: Grower, sums: Longs, n_levels: int) -> Ints:
+def order_words(g: Grower, sums: Longs, n_levels: int) -> None:
     """From the sum of each level's words: its place from 1 in order of mean response, or 0 if it has none."""
     keys, places = g.batch.level_keys, g.levels.places
     write_level_keys(sums, keys)
     for level in range(1, n_levels + 1):
         before = lane_bits((load_narrow(keys, 1) <= keys[level]) & (load_words(sums, 1)[0] > 0))
         places[level] = bit_count(before) * (sums[level] != 0)
-    return places
 
 
 @inline
@@ -94,8 +93,18 @@ def write_level_keys(sums: Longs, keys: Ints) -> None:
     store(keys, 1, (truncated(squeezed * 2.0**22) + 2**23 & -FEW_LEVELS) + levels)
 
 
-@step
-def order_many_levels(g: Grower, column: int) -> None:
+@callback
+def order_levels(g: Grower) -> None:
+    """For the tree, in every category of many levels."""
+    for i in range(len(g.levels.orders)):
+        g.levels.orders[i] = 0
+    if g.node.mixed:  # a pure root is never split, and its classes are not counted
+        for i in range(len(g.layout.ordered)):
+            _order_many_levels(g, g.layout.ordered[i])
+
+
+@inline
+def _order_many_levels(g: Grower, column: int) -> None:
     """Order a column's levels for a whole tree. The root must have been described.
 
     Ordering many levels by their plain means would fit noise. Each tree instead draws every level's

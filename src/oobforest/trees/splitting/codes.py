@@ -2,6 +2,7 @@
 
 from oobforest.compiled.bits import first_bit, pick
 from oobforest.compiled.buffers import Ints, Longs
+from oobforest.compiled.callbacks import invoke
 from oobforest.compiled.kernels import inline, step
 from oobforest.compiled.narrow import as_singles, load_narrow, load_words
 from oobforest.compiled.simd import (
@@ -19,7 +20,7 @@ from oobforest.compiled.simd import (
 from oobforest.data.bins import CODES, COPIES, FEW_CODES, code_of, code_spacing
 from oobforest.data.ranks import top_rank
 from oobforest.trees.nodes import FEW_LEVELS
-from oobforest.trees.splitting.categories import order_class_sums, order_words
+from oobforest.trees.splitting.categories import order_words
 from oobforest.trees.splitting.gains import beats, near_best
 from oobforest.trees.splitting.gather import level_order
 from oobforest.trees.splitting.state import (
@@ -54,9 +55,11 @@ def rate_codes(g: Grower, lane: int) -> int:
         for j in range(0, last + 1, LANES):
             store(sums, j, load_narrow(sums, j) + load_narrow(own, j))
     if n_levels:
-        order = level_order(g, column)
-        if n_levels <= FEW_LEVELS:
-            order = order_class_sums(g, sums, n_levels) if coded.n_classes else order_words(g, sums, n_levels)
+        if n_levels <= FEW_LEVELS and coded.n_classes:
+            invoke(g.parts.order_class_sums, g, sums, n_levels)
+        elif n_levels <= FEW_LEVELS:
+            order_words(g, sums, n_levels)
+        order = level_order(g, column) if n_levels > FEW_LEVELS else g.levels.places
         for number in range(n_planes):
             _reorder(_plane(g, sums, number), order, coded.moved, n_levels)
     while last and not sums[last]:
@@ -166,6 +169,9 @@ def _improve(g: Grower, column: int, sums: Longs, first: int, size: int, missing
     while above < size and lefts[above] == lefts[below]:
         above += 1
     best.gain, best.column, best.shelf, best.missing_left = score * unit, column, NO_SHELF, missing_left > 0
+    best.is_last = (
+        (lefts[below] == lefts[0]) & (lefts[min(above, size - 1)] == lefts[size - 1]) & (sums[0] == 0)
+    )
     best.below, best.above = first + below, pick(above < size, first + above, CODES)
     best.left, best.any_missing, best.seen, best.right = (
         lefts[below] + sums[0] * missing_left,

@@ -1,13 +1,17 @@
 """What each cut would gain, by each criterion, and which cuts the rules allow."""
 
+import math
+
 from oobforest.compiled.kernels import inline
 from oobforest.compiled.simd import (
     LANES,
     Lanes,
     exponent_and_mantissa,
     larger,
+    largest,
     load,
     smaller,
+    smallest,
     spread,
     store,
     where,
@@ -104,3 +108,30 @@ def _deviance(seen: Lanes, expected: Lanes) -> Lanes:
     for power in range(19, 0, -2):
         series = series * (x * x) + 2 / power
     return where(seen > 0, seen * (exponent * 0.6931471805599453 + series * x), 0)
+
+
+@inline
+def improve(g: Grower, owners: Lanes, swept: bool) -> tuple[int, float]:
+    """If the cuts beat the best so far, take their gain, and return the owner and label of the best one.
+
+    `owners` says which column of the batch each lane holds. Ties go to the first, then to the lowest label.
+    """
+    cuts, best = g.cuts, g.best
+    right = either = rate_cuts(g, False)
+    if cuts.missing:
+        either = larger(right, rate_cuts(g, True))
+    gain = largest(either)
+    if not beats(g, gain):
+        return -1, 0.0
+    enough = near_best(g, gain)
+    owner = smallest(where(either >= enough, owners, math.inf)) if swept else 0.0
+    missing_left = cuts.missing and largest(where(owners <= owner, right, FORBIDDEN)) < enough
+    gains, lowest = cuts.gains[missing_left * MAX_CUTS :], spread(math.inf)
+    for j in range(0, cuts.count, LANES):
+        labels = load(cuts.labels, j) if swept else load(g.histogram.filled, j)
+        lowest = smaller(lowest, where(load(gains, j) >= enough, labels, math.inf))
+    label = smallest(where(owners <= owner, lowest, math.inf))
+    if not (owner < LANES and label < math.inf):  # both become indices, so neither may come from an overflow
+        return -1, 0.0
+    best.gain, best.missing_left = gain, missing_left
+    return int(owner), label

@@ -1,11 +1,13 @@
 """Reading a node's keys: its ranks in a batch of columns, counted from 0."""
 
+from numba import int32, uint32
+
 from oobforest.compiled.buffers import Ints, prefetch
 from oobforest.compiled.kernels import inline, step
 from oobforest.data.ranks import column_ranks, rank_at
 from oobforest.primitives.sorting import bisect
 from oobforest.trees.nodes import FEW_LEVELS
-from oobforest.trees.splitting.state import Grower
+from oobforest.trees.splitting.state import ABSENT, UNSIGNED, Grower
 
 _BLOCK = 32
 _NEAR, _CACHED = 2**15, 2**19  # bytes: rows are fetched ahead only if the node and the table are larger
@@ -87,3 +89,25 @@ def expand(g: Grower, stored: Ints, keys: Ints) -> None:
         keys[i] = stored[len(stored) - 1]
     for i in range(g.cuts.stored):
         keys[g.cuts.places[i]] = stored[i]
+
+
+@inline
+def measure(g: Grower, keys: Ints) -> bool:
+    """Note the range of some keys, and say whether they vary."""
+    low, high, lowest = uint32(UNSIGNED), int32(ABSENT), int32(0)
+    for i in range(len(keys)):
+        key = int32(keys[i])
+        low, high, lowest = min(low, uint32(key)), max(high, key), min(lowest, key)
+    g.cuts.low, g.cuts.high, g.cuts.missing = low, high, lowest < 0
+    return g.cuts.low < g.cuts.high + g.cuts.missing
+
+
+@inline
+def note_stretch(g: Grower, stretches: Ints, column: int) -> None:
+    stretches[2 * column], stretches[2 * column + 1] = g.node.start, g.node.start + g.node.size
+
+
+@inline
+def is_within(g: Grower, stretches: Ints, column: int) -> bool:
+    """Whether the node's rows lie in the stretch that was noted for a column."""
+    return (stretches[2 * column] <= g.node.start) & (g.node.start + g.node.size <= stretches[2 * column + 1])

@@ -4,6 +4,7 @@ from numba import int32
 
 from oobforest.compiled.bits import bit_count, pick, shift_right, wrapping_multiply
 from oobforest.compiled.buffers import Ints, as_longs
+from oobforest.compiled.callbacks import callback, invoke
 from oobforest.compiled.kernels import inline, step
 from oobforest.compiled.simd import LANES, load, load_pair, smaller, spread, store, total, where
 from oobforest.tasks.response import ABSOLUTE
@@ -20,15 +21,11 @@ _GATHER_BYTES = 0x0102040810204080  # a product with it has eight 0/1 bytes as i
 def fill_histogram(g: Grower, keys: Ints, stored: int) -> None:
     """If fewer keys are `stored` than the node has rows, the next key stands for all the other rows."""
     node, cuts = g.node, g.cuts
-    slotted = not node.paired and g.options.criterion != ABSOLUTE
+    if stored < node.size or not node.paired:
+        invoke(g.parts.fill_otherwise, g, keys, stored)
+        return
     # Each call is a copy of the loop that does only what its case needs.
-    if stored < node.size:
-        _fill_from_few(g, keys, stored, slotted)
-    elif slotted and node.size >= 2 * BINS and g.response.outputs == 1 < g.response.width and not g.counting:
-        _fill_classes(g, keys)
-    elif slotted:
-        _fill_bins(g, keys, True, True, g.counting)
-    elif g.counting:
+    if g.counting:
         _fill_bins(g, keys, False, False, True)
     elif cuts.high - cuts.low < _FEW_BINS:
         _fill_few_bins(g, keys)
@@ -37,9 +34,23 @@ def fill_histogram(g: Grower, keys: Ints, stored: int) -> None:
     else:  # it is quicker to look at every bin than to flag one for every row
         _fill_bins(g, keys, False, False, False)
     _accumulate(g)
-    if g.counting:
-        _accumulate_rows(g)
-    for missing_left in range(0 if node.paired else 1 + cuts.missing):
+
+
+@callback
+def fill_otherwise(g: Grower, keys: Ints, stored: int) -> None:
+    """For a sparse column, or a node whose rows are not pairs."""
+    node = g.node
+    slotted = not node.paired and g.options.criterion != ABSOLUTE
+    if stored < node.size:
+        _fill_from_few(g, keys, stored, slotted)
+    elif not slotted:
+        _fill_bins(g, keys, False, True, g.counting)
+    elif node.size >= 2 * BINS and g.response.outputs == 1 < g.response.width and not g.counting:
+        _fill_classes(g, keys)
+    else:
+        _fill_bins(g, keys, True, True, g.counting)
+    _accumulate(g)
+    for missing_left in range(0 if node.paired else 1 + g.cuts.missing):
         if slotted:
             _rate_slots(g, missing_left > 0)
         else:
@@ -148,6 +159,8 @@ def _accumulate(g: Grower) -> None:
     store(cuts.missing_weight, 0, spread(pairs[2 * BINS]))
     store(cuts.missing_sum, 0, spread(pairs[2 * BINS + 1]))
     pairs[2 * BINS] = pairs[2 * BINS + 1] = 0.0
+    if g.counting:
+        _accumulate_rows(g)
 
 
 @inline

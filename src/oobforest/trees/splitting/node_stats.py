@@ -3,6 +3,7 @@
 import math
 
 from oobforest.compiled.buffers import Ints
+from oobforest.compiled.callbacks import callback, invoke
 from oobforest.compiled.kernels import inline, step
 from oobforest.compiled.simd import LANES
 from oobforest.primitives.sorting import sort_positions
@@ -43,14 +44,11 @@ def describe(g: Grower, start: int, stop: int) -> None:
     node.is_described = True
     node.paired = response.width == 1 and g.options.criterion == SQUARED
     if not node.paired and (mixed or response.outputs > 1):
-        if response.classes:
-            _count_classes(g, rows)
-        else:
-            _sum_outputs(g, rows)
+        invoke(g.parts.count_classes if response.classes else g.parts.sum_outputs, g, rows)
 
 
-@step
-def _count_classes(g: Grower, rows: Ints) -> None:
+@callback
+def count_classes(g: Grower, rows: Ints) -> None:
     """Number the classes afresh, so that a node pays only for those that it holds."""
     node, targets, outputs = g.node, g.response.values, g.response.outputs
     n_slots = 0
@@ -79,8 +77,8 @@ def _count_classes(g: Grower, rows: Ints) -> None:
         node.scale *= 2 / (node.channels[1] - node.channels[0]) ** 2
 
 
-@step
-def _sum_outputs(g: Grower, rows: Ints) -> None:
+@callback
+def sum_outputs(g: Grower, rows: Ints) -> None:
     node, targets, outputs, criterion = g.node, g.response.values, g.response.outputs, g.options.criterion
     loss = 0.0
     for output in range(outputs):

@@ -183,6 +183,7 @@ class Levels(Struct):
 class Split(Struct):
     """The best split so far."""
 
+    any_varies: bool = False  # of the columns tried
     gain: float = 0.0
     column: int = 0
     cut: int = 0  # the largest key that may go left
@@ -192,9 +193,24 @@ class Split(Struct):
     below: int = 0  # the codes on each side of the cut; `above` is CODES if there is none
     above: int = 0
     any_missing: bool = False
+    is_last: bool = False  # whether each side has a single code
     left: int = 0  # the sum of the words that go left
     seen: int = 0  # for a category of few levels, a bit for each that the node holds, or that goes right
     right: int = 0
+
+
+class Parts(Struct):
+    """The addresses of the callbacks that only some fits need, or 0. So a first fit compiles only its own."""
+
+    try_bins: int
+    try_all_pairs: int
+    fill_otherwise: int
+    cut_at_random: int
+    count_classes: int
+    sum_outputs: int
+    order_levels: int
+    order_few_levels: int
+    order_class_sums: int
 
 
 class Grower(Struct):
@@ -222,6 +238,7 @@ class Grower(Struct):
     bounds: Floats  # floor and ceiling per draft
     frontier: Ints  # drafts that have a split but no children yet
     n_frontier: int = 0
+    parents: Ints  # of each pair of children, which are drafts 2i + 1 and 2i + 2
     sources: Ints  # the draft of each finished node
     node: Node
     cuts: Cuts
@@ -230,3 +247,4 @@ class Grower(Struct):
     coded: Coded
     batch: Batch
     best: Split
+    parts: Parts

@@ -2,6 +2,7 @@
 
 from oobforest.compiled.bits import pick
 from oobforest.compiled.buffers import Ints, Longs, as_ints
+from oobforest.compiled.callbacks import invoke
 from oobforest.compiled.kernels import inline, step
 from oobforest.compiled.narrow import load_narrow
 from oobforest.compiled.simd import LANES, lane_bits, store, zeros_like
@@ -10,8 +11,7 @@ from oobforest.primitives.random import next_word, swap_in
 from oobforest.trees.nodes import FEW_LEVELS
 from oobforest.trees.splitting.batch import IDLE, PLACE_BITS, VECTOR_BYTES, Batch
 from oobforest.trees.splitting.categories import write_level_keys
-from oobforest.trees.splitting.gather import expand, gather_stored, level_order
-from oobforest.trees.splitting.search import cut_at_random, measure
+from oobforest.trees.splitting.gather import expand, gather_stored, level_order, measure
 from oobforest.trees.splitting.state import ABSENT, Grower
 from oobforest.trees.splitting.words import LOW_HALF
 
@@ -133,7 +133,7 @@ def _read_with_care(g: Grower, trial: int, offsets: Longs, members: Ints) -> Non
     for i in range(len(keys) if n_levels else 0):
         keys[i] = order[keys[i] + 1] - 1
     if g.options.random_cuts and not 0 < n_levels <= FEW_LEVELS and measure(g, keys):
-        cut_at_random(g, column, keys)
+        invoke(g.parts.cut_at_random, g, column, keys)
         batch.thresholds[trial] = g.cuts.threshold
     cells, lowest, any_missing = lane_cells(batch, trial), LAST_KEY, False
     for i in range(len(keys)):
