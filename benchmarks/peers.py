@@ -1,4 +1,4 @@
-"""Each library, asked for the same forest with its out-of-bag score. Run in a process of its own."""
+"""Each library, asked for the same forest with any out-of-bag score. Run in a process of its own."""
 
 import importlib
 import importlib.util
@@ -21,11 +21,17 @@ MODULES = {
     "intelex": "sklearnex.ensemble",
     "scikit-learn": "sklearn.ensemble",
     "ydf": "ydf",
+    "lightgbm": "lightgbm",
+    "xgboost": "xgboost",
 }
+BOOSTERS = ("lightgbm", "xgboost")  # in their forest modes, which have no out-of-bag score
+DRAWN_SHARE = 0.632  # the share of distinct rows in a bootstrap
+MOST_LEAVES = 2**17  # LightGBM's limit
 
 
 def installed():
     found = [name for name, module in MODULES.items() if importlib.util.find_spec(module.split(".")[0])]
+    found = [name for name in found if name not in BOOSTERS]  # by name only: their errors may differ
     has_ranger = (
         shutil.which("Rscript")
         and subprocess.run(["Rscript", "-e", "library(ranger)"], capture_output=True).returncode == 0
@@ -33,13 +39,44 @@ def installed():
     return found + ["ranger"] * bool(has_ranger)
 
 
+def lightgbm_settings(workload, asked):
+    leaves = min(workload.n_train * DRAWN_SHARE + 2, 2 ** asked.get("max_depth", 17), MOST_LEAVES)
+    return {
+        "boosting_type": "rf",
+        "subsample": DRAWN_SHARE,
+        "subsample_freq": 1,
+        "feature_fraction_bynode": asked["max_features"] / workload.X.shape[1],
+        "num_leaves": int(leaves),
+        "max_depth": asked.get("max_depth", -1),
+        "min_child_samples": asked.get("min_samples_leaf", 1),
+        "min_child_weight": 0,
+        "verbose": -1,
+    }
+
+
+def xgboost_settings(workload, asked):
+    """Its smallest leaf is a sum of second derivatives, which counts rows only in regression."""
+    return {
+        "subsample": DRAWN_SHARE,
+        "colsample_bynode": min((asked["max_features"] + 1e-3) / workload.X.shape[1], 1),  # it rounds down
+        "max_depth": asked.get("max_depth", 0),
+        "min_child_weight": 0 if workload.classify else asked.get("min_samples_leaf", 1),
+    }
+
+
 def forest(library, workload, threads, **more):
-    kind = getattr(
+    module, task = (
         importlib.import_module(MODULES[library]),
-        f"RandomForest{'Classifier' if workload.classify else 'Regressor'}",
+        "Classifier" if workload.classify else "Regressor",
     )
+    asked = {"n_jobs": threads, "random_state": 0} | workload.parameters | more
+    asked["max_features"] = max(1, asked["max_features"])
+    if library in BOOSTERS:
+        name, settings = ("LGBM", lightgbm_settings) if library == "lightgbm" else ("XGBRF", xgboost_settings)
+        shared = {key: asked[key] for key in ("n_estimators", "n_jobs", "random_state")}
+        return getattr(module, name + task)(**shared, **settings(workload, asked))
     ours = {"categorical_features": workload.categories} if library == "oobforest" else {}
-    return kind(**{"n_jobs": threads, "random_state": 0} | workload.parameters | ours | more)
+    return getattr(module, f"RandomForest{task}")(**ours | asked)
 
 
 def like_scikit_learn(library, workload, threads):
@@ -50,7 +87,7 @@ def like_scikit_learn(library, workload, threads):
         model = forest(library, workload, threads, oob_score=True).fit(
             workload.X[:n], workload.y[:n], **extras
         )
-        assert np.isfinite(model.oob_score_)
+        assert library in BOOSTERS or np.isfinite(model.oob_score_)
         return model
 
     return fit, lambda model, X: model.predict(X)

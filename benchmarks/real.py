@@ -1,7 +1,6 @@
 """Real tables as arrays and frames, beside peers that get a float32 array: python -m benchmarks.real"""
 
 import argparse
-import importlib
 import pickle
 import warnings
 from pathlib import Path
@@ -12,11 +11,12 @@ import pandas as pd
 import polars as pl
 
 from benchmarks.measure import best_time, print_header, print_row
-from benchmarks.peers import MODULES
+from benchmarks.peers import BOOSTERS, forest
 from benchmarks.workloads import CACHE, Workload, coded
 
 TABLES = pd.read_csv(Path(__file__).with_name("real.csv"), index_col="item", keep_default_na=False)
 MOST_ROWS = 100_000
+EQUAL_ERROR = 1.02  # a peer counts only where its test error is at most so many times intelex's
 
 
 def load(item):
@@ -38,43 +38,59 @@ def load(item):
 
 
 def measure(library, workload, X, threads, seconds):
-    """The time to fit with the out-of-bag score and to predict a fifth of the rows, and the test error."""
-    name = f"RandomForest{'Classifier' if workload.classify else 'Regressor'}"
-    parameters = workload.parameters | {"n_jobs": threads, "random_state": 0, "oob_score": True}
-    parameters["max_features"] = max(1, parameters["max_features"])
-    model = getattr(importlib.import_module(MODULES[library]), name)(**parameters)
+    """The times to fit, with any out-of-bag score, and to predict a fifth of the rows; and the test error."""
+    model = forest(library, workload, threads, oob_score=True)
     train, test, y = X[: workload.n_train], X[workload.n_train :], workload.y[: workload.n_train]
-    fit, _ = best_time(lambda: model.fit(train, y).oob_score_, seconds)
+
+    def train_and_score():
+        model.fit(train, y)
+        return None if library in BOOSTERS else model.oob_score_
+
+    fit, _ = best_time(train_and_score, seconds)
     predict, predictions = best_time(lambda: model.predict(test), seconds / 4)
     return fit, predict, workload.error(predictions), model
+
+
+def fastest_peers(names, workload, threads, seconds):
+    """The least times to fit and to predict at equal error, intelex's error, and whose times they are."""
+    peers = {name: measure(name, workload, workload.X, threads, seconds)[:3] for name in {"intelex", *names}}
+    error = peers["intelex"][2]
+    equal = [name for name, figures in peers.items() if figures[2] <= EQUAL_ERROR * error]
+    fit, predict = (min(equal, key=lambda name: peers[name][step]) for step in (0, 1))
+    return (peers[fit][0], peers[predict][1], error), fit if fit == predict else f"{fit}, {predict}"
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("items", nargs="*", default=list(TABLES.index))
-    parser.add_argument("--peers", nargs="+", default=["intelex"], choices=["intelex", "scikit-learn"])
+    parser.add_argument(
+        "--peers",
+        nargs="*",
+        default=BOOSTERS,
+        choices=[*BOOSTERS, "intelex", "scikit-learn"],
+        help="beside intelex",
+    )
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--seconds", type=float, default=0.6, help="to spend on repeating each fit")
     asked, ratios = parser.parse_args(), []
     forms = [f"{step}, {form}" for step in ("fit", "predict") for form in ("array", "pandas", "polars")]
-    print_header("table", "rows × columns", "our fit (s)", *forms, "error ÷ peer's", "pickle (MB)")
+    print_header(
+        "table", "rows × columns", "our fit (s)", *forms, "error ÷ intelex's", "pickle (MB)", "fastest peer"
+    )
     warnings.simplefilter("ignore")
     for item in asked.items:
         frame, workload = load(item)
-        peers = [
-            measure(peer, workload, workload.X, asked.threads, asked.seconds)[:3] for peer in asked.peers
-        ]
+        best, fastest = fastest_peers(asked.peers, workload, asked.threads, asked.seconds)
         ours = [
             measure("oobforest", workload, X, asked.threads, asked.seconds / 2)
             for X in (workload.X, frame, pl.from_pandas(frame))
         ]
-        best = np.min(peers, axis=0)
         ratios.append([best[step] / own[step] for step in (0, 1) for own in ours])
         ratios[-1].append((ours[0][2] + 1e-9) / (best[2] + 1e-9))
         shape = f"{workload.n_train:,} × {frame.shape[1]:,}"
-        print_row(item, shape, ours[0][0], *ratios[-1], len(pickle.dumps(ours[1][3])) / 1e6)
-    print_row("geometric mean", "", "", *map(geometric_mean, zip(*ratios, strict=True)), "")
-    print_row("lowest", "", "", *np.min(ratios, axis=0)[:-1], "", "")
+        print_row(item, shape, ours[0][0], *ratios[-1], len(pickle.dumps(ours[1][3])) / 1e6, fastest)
+    print_row("geometric mean", "", "", *map(geometric_mean, zip(*ratios, strict=True)), "", "")
+    print_row("lowest", "", "", *np.min(ratios, axis=0)[:-1], "", "", "")
 
 
 if __name__ == "__main__":
