@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.survival_peers import simulate
-from oobforest import RandomSurvivalForest
+from oobforest import Bootstrap, RandomForestClassifier, RandomSurvivalForest, Subsample
 from oobforest.metrics.survival import concordance
 from tests.survival.samples import target, tied_table
 
@@ -56,6 +56,35 @@ def test_hazards_that_cross_give_curves_that_cross():
     early, late = curves[X["x0"] > 0].mean(axis=0) - curves[X["x0"] <= 0].mean(axis=0)
     assert early > 0.25
     assert late < -0.1
+
+
+@pytest.mark.parametrize("sampler", [None, Bootstrap()])
+def test_a_forest_with_no_split_ranks_rows_by_chance(sampler):
+    X, y = simulate("proportional", 23)
+    parameters = {"min_samples_leaf": 12, "sampler": sampler, "random_state": 0}
+    model = RandomSurvivalForest(**parameters).fit(X, y)
+    low, high = model.oob_.interval()
+    assert low < 0.5 < high
+    assert model.oob_score_ == pytest.approx(0.5) == model.score(X, y)
+    assert RandomForestClassifier(**parameters).fit(X, y["event"]).oob_.score("roc_auc") == pytest.approx(0.5)
+
+
+@pytest.mark.parametrize("groups", [None, np.arange(300)])
+def test_a_rows_own_time_hardly_moves_its_out_of_bag_risk(groups):
+    X, y = simulate("proportional", 300)
+    model = RandomSurvivalForest(500, min_samples_leaf=200, random_state=0).fit(X, y, groups=groups)
+    outcomes = np.column_stack([y["event"], y["time"]])
+    assert concordance(outcomes, model.oob_prediction_, np.ones(300)) == pytest.approx(0.5, abs=0.03)
+
+
+@pytest.mark.parametrize(("fraction", "size"), [(0.01, 1), (0.3, 6), (0.632, 13), (0.99, 19), (1, 20)])
+def test_bags_are_spread_over_time_and_give_every_row_one_chance(fraction, size):
+    times = np.random.default_rng(0).permutation(20)
+    model = RandomSurvivalForest(2000, sampler=Subsample(fraction), random_state=0)
+    drawn = model.fit(np.zeros((20, 1)), target(np.ones(20), times)).estimators_samples_
+    bags = np.array([np.bincount(times[rows], minlength=20) for rows in drawn])
+    np.testing.assert_allclose(bags.mean(axis=0), size / 20, atol=0.04)
+    assert np.abs(bags.cumsum(axis=1) - np.arange(1, 21) * size / 20).max() < 1
 
 
 def test_groups_stop_a_leak():

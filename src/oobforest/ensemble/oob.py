@@ -17,6 +17,7 @@ from oobforest.display.text import figure, percent
 from oobforest.ensemble.base import Ensemble
 from oobforest.ensemble.conformal import ConformalSets
 from oobforest.ensemble.curve import Curve, small_jury_bias, trace
+from oobforest.ensemble.forest import Forest
 from oobforest.ensemble.jury import Jury, find_jury
 from oobforest.ensemble.oob_votes import OutOfBagVotes, other_rows
 from oobforest.ensemble.plots import PLOTS
@@ -210,7 +211,13 @@ class OutOfBag(OutOfBagVotes, Result):
 
     def estimates_for(self, metric: Any) -> Array:
         """What this metric scores, of every row."""
-        return self.quantiles(found.levels) if (found := as_pinball(metric)) else self.estimates
+        if found := as_pinball(metric):
+            return self.quantiles(found.levels)
+        estimates, forest = self.estimates, self.ensemble
+        if metric.is_ranking and isinstance(forest, Forest) and len(forest.trees.nodes) == len(forest):
+            # With no split, juries differ only by lacking their own row, which would rank rows backwards.
+            estimates[self._covered_rows] = self.judged.mean(axis=0)
+        return estimates
 
     @cached_property
     def conformal(self) -> Any:

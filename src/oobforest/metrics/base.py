@@ -58,6 +58,7 @@ class Metric:
     is_share: bool = False  # lies between 0 and 1
     is_squared: bool = False  # ranks models as the task's smooth loss does
     is_relative: bool = False  # its loss is divided by the target's variance
+    is_ranking: bool = False  # it follows from the rows' order, however little their estimates differ
     of_one_class: bool = False  # with two classes, it is about the positive one
     scorer: str = ""  # the name of scikit-learn's scorer of the same thing, if it differs
 

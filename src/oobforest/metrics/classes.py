@@ -98,9 +98,15 @@ METRICS = [
     Metric("balanced_accuracy", LABELS, True, whole=_balanced_accuracy, is_share=True),
     Metric("log_loss", PROBABILITIES, False, _log_loss, scorer="neg_log_loss"),
     Metric("brier", PROBABILITIES, False, _brier, is_squared=True, scorer="neg_brier_score"),
-    Metric("roc_auc", RANKS, True, whole=_ranking(_area_under_roc), is_share=True),
+    Metric("roc_auc", RANKS, True, whole=_ranking(_area_under_roc), is_share=True, is_ranking=True),
     Metric(
-        "average_precision", RANKS, True, whole=_ranking(_mean_precision), is_share=True, of_one_class=True
+        "average_precision",
+        RANKS,
+        True,
+        whole=_ranking(_mean_precision),
+        is_share=True,
+        is_ranking=True,
+        of_one_class=True,
     ),
     Metric("precision", LABELS, True, whole=_hit_rate(0), is_share=True, of_one_class=True),
     Metric("recall", LABELS, True, whole=_hit_rate(1), is_share=True, of_one_class=True),

@@ -73,6 +73,6 @@ def _brier(observed: Observed, y: Array, estimates: Array) -> Array:
 
 
 METRICS = [
-    Metric("concordance", SURVIVAL, True, whole=_concordance, is_share=True),
+    Metric("concordance", SURVIVAL, True, whole=_concordance, is_share=True, is_ranking=True),
     Metric("integrated_brier", SURVIVAL, False, _brier, is_squared=True),
 ]

@@ -139,9 +139,11 @@ class Bags:
         exact = self.sampling.exact and self.sampling.size is not None and self.units is None
         exact = exact and design.times is None
         stratified = (not replace and not exact) or design.groups is not None
+        order = None if replace else task.bag_order(y)
         units, starts = _number_units(
             None if design.groups is None else design.groups[rows],
             labels[rows] if labels is not None and stratified else np.zeros(len(rows), np.int32),
+            None if order is None else order[rows],
         )
         plan = Plan(
             seed=self.sampling.seed,
@@ -153,6 +155,7 @@ class Bags:
             fraction=fraction,
             replace=replace,
             grouped=design.groups is not None,
+            spread=order is not None,
         )
         if design.times is not None:
             self._add_blocks(plan, design.times, rows, task.series(y[rows]))
@@ -212,10 +215,10 @@ def pack_oob(bags: Array) -> Array:
     return np.packbits(bags == OUT_OF_BAG, axis=1, bitorder="little")
 
 
-def _number_units(groups: Array | None, strata: Array) -> tuple[Array, Array]:
+def _number_units(groups: Array | None, strata: Array, order: Array | None) -> tuple[Array, Array]:
     """Each row's unit, and where each stratum's units start.
 
-    A group is in the stratum of most of its rows.
+    A group is in the stratum of most of its rows. A stratum's units follow `order`, or a group's mean of it.
     """
     if groups is not None:
         present, groups = np.unique(groups, return_inverse=True)
@@ -228,8 +231,10 @@ def _number_units(groups: Array | None, strata: Array) -> tuple[Array, Array]:
         pairs, counts = np.unique(groups * span + strata, return_counts=True)
         pairs = pairs[np.lexsort((-counts, pairs // span))]
         strata = (pairs % span)[np.unique(pairs // span, return_index=True)[1]]
+        order = None if order is None else np.bincount(groups, order) / np.bincount(groups)
     units = np.empty(len(strata), np.int32)
-    units[np.argsort(strata.astype(np.int16), stable=True)] = np.arange(len(strata))
+    keys = [strata.astype(np.int16)] if order is None else [order, strata.astype(np.int16)]
+    units[np.lexsort(keys)] = np.arange(len(strata))
     starts = np.unique(np.cumsum([0, *np.bincount(strata)])).astype(np.int32)
     return units if groups is None else units[groups], starts
 

@@ -28,6 +28,7 @@ class Plan(Struct):
     fraction: float
     replace: bool
     grouped: bool
+    spread: bool = False  # whether a draw without replacement is spread evenly along a stratum's units
     # Holding out blocks of time.
     times: Floats = _NO_FLOATS
     length: float = 0.0
@@ -87,12 +88,32 @@ def _draw_units(plan: Plan, source: Random, counts: Ints) -> None:
             counts[i] = 0
         for _ in range(wanted):
             counts[below(source, n)] += 1
+    elif plan.spread:
+        _draw_evenly(source, min(wanted, n - int(plan.fraction < 1)), counts)
     else:
         wanted = min(wanted, n - int(plan.fraction < 1))
         for i in range(n):
             taken = below(source, n - i) < wanted
             counts[i] = taken
             wanted -= taken
+
+
+@inline
+def _draw_evenly(source: Random, wanted: int, counts: Ints) -> None:
+    """Ordered pivotal sampling: all units have one chance, and any run of them gives nearly its share.
+
+    Chances count in `n`ths. Each unit pools its own with that of the one undecided unit before it. One of
+    the two is then drawn, if they have a whole chance between them, or else dropped. The other has the rest.
+    """
+    n, undecided, chance = len(counts), 0, wanted
+    for i in range(1, n):
+        pooled = chance + wanted
+        is_drawn = pooled >= n
+        odds, total = pick(is_drawn, n - wanted, wanted), pick(is_drawn, 2 * n - pooled, pooled)
+        takes_over = below(source, total) < odds
+        counts[pick(takes_over, undecided, i)] = is_drawn
+        undecided, chance = pick(takes_over, i, undecided), pooled - n * is_drawn
+    counts[undecided] = chance == n
 
 
 @inline

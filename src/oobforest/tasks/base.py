@@ -80,6 +80,10 @@ class Task(ABC):
     def stratum_names(self) -> list[Any]:
         return []
 
+    def bag_order(self, y: Array) -> Array | None:
+        """A number for each row, if a bag without replacement should be spread evenly over their range."""
+        return None
+
     def series(self, y: Array) -> Array:
         """Columns whose autocorrelation stands for the target's."""
         return self.ideal(y)[:, :SERIES]

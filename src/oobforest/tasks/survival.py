@@ -32,6 +32,7 @@ class Survival(Task):
     times: Array  # the distinct training times
     events: Array  # at each, its share of the events' weight
     uncensored: Array  # and the chance of being followed beyond it
+    even_bags: bool = False  # whether bags are spread evenly over time; older model files lack this
 
     name = "survival"
     offers = frozenset({SURVIVAL})
@@ -58,7 +59,7 @@ class Survival(Task):
                 "The event column must be True or 1 where the event was seen."
             )
         shares = table.events / table.events.sum()
-        return cls(1, int(np.count_nonzero(weights)), table.times, shares, table.uncensored)
+        return cls(1, int(np.count_nonzero(weights)), table.times, shares, table.uncensored, even_bags=True)
 
     def encode(self, y: Any, n_rows: int) -> Array:
         return read_survival(y, n_rows)
@@ -113,6 +114,10 @@ class Survival(Task):
     @property
     def stratum_names(self) -> list[Any]:
         return ["censored", "event"]
+
+    def bag_order(self, y: Array) -> Array | None:
+        """Else the bags that lack an early event have later times, and their trees give it too low a risk."""
+        return y[:, TIME] if self.even_bags else None
 
     def series(self, y: Array) -> Array:
         return self._ideal_risks(y, self._event_weights(y))[:, None]
