@@ -157,7 +157,8 @@ def test_weather_scores_as_on_unseen_weeks():
     assert RandomForestRegressor(50, max_features=1 / 3, random_state=0).fit(
         X, y
     ).oob_score_ == pytest.approx(0.85, abs=0.03)
-    model = RandomForestRegressor(sampler=Blocks("10D"), random_state=0).fit(X, y, time=time)
+    model = RandomForestRegressor(max_features=1 / 3, sampler=Blocks("10D"), random_state=0)
+    model.fit(X, y, time=time)
     assert 0.15 < model.oob_score_ < 0.3
     assert "time blocks (length 10D" in repr(model.oob_)
     assert (bags_of(model) != -1).any(axis=0).all()

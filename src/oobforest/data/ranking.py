@@ -19,6 +19,7 @@ from oobforest.runtime.threads import in_order, slices, with_scratch
 
 _CELLS_PER_TASK = 2**17
 _ROWS_PER_BLOCK = 64
+_LONG_ROW = 256  # bytes
 _SLACK = 32  # ranks are read and written four bytes at a time, and rows a vector at a time
 
 
@@ -146,7 +147,8 @@ def _new_part(n_rows: int, levels: Array, n_columns: int) -> _Columns:
 def _rank_columns(part: _Columns, matrix: Array, absent: Array | None) -> _Ranked:
     n_rows, n_columns = matrix.shape
     cells = part.cells[:n_columns].view(np.float64)
-    cells[:] = matrix.T
+    # A few columns of long rows are first gathered row by row, which reads each cache line once.
+    cells[:] = (np.ascontiguousarray(matrix) if matrix.strides[0] > _LONG_ROW else matrix).T
     if absent is not None:
         cells[:, absent] = np.nan
     if not _pack(part):

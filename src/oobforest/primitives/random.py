@@ -50,6 +50,13 @@ def uniform(random: Random) -> float:
 
 
 @inline
+def roughly_normal(random: Random) -> float:
+    """The sum of three uniform numbers of 21 bits each, with mean 0 and variance 1."""
+    word, third = next_word(random), 2**21 - 1
+    return ((word & third) + (word >> 21 & third) + (word >> 42 & third)) * 2.0**-20 - 3
+
+
+@inline
 def below(random: Random, limit: int) -> int:
     return int(uniform(random) * limit)
 

@@ -7,6 +7,7 @@ from oobforest.compiled.simd import LANES
 from oobforest.data.bins import CODES
 from oobforest.data.ranks import Ranks
 from oobforest.primitives.random import Random
+from oobforest.primitives.sorting import RADIX_COUNTS
 from oobforest.runtime.scratch import scratch
 from oobforest.tasks.response import ABSOLUTE, SQUARED, Response
 from oobforest.trees.nodes import FEW_LEVELS, Layout
@@ -175,6 +176,8 @@ def new_grower(ranks: Ranks, layout: Layout, response: Response, options: TreeOp
             scores=_floats(n_levels),
             direction=_floats(n_slots),
             places=_ints(n_levels),
+            keys=_per_row(3 * n_levels, np.int64),
+            counts=np.empty(RADIX_COUNTS, np.int32),
             orders=np.zeros(layout.order_starts[-1], np.int32),
         ),
         coded=Coded(

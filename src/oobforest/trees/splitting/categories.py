@@ -8,9 +8,10 @@ from oobforest.compiled.callbacks import callback
 from oobforest.compiled.kernels import inline, step
 from oobforest.compiled.narrow import as_singles, load_narrow, load_words, truncated
 from oobforest.compiled.simd import lane_bits, larger, store
+from oobforest.data.keys import number_key
 from oobforest.data.ranks import column_ranks, rank_at
-from oobforest.primitives.random import below, uniform
-from oobforest.primitives.sorting import sort_positions
+from oobforest.primitives.random import below, roughly_normal, uniform
+from oobforest.primitives.sorting import radix_order
 from oobforest.trees.nodes import FEW_LEVELS
 from oobforest.trees.splitting.state import CLASS_PLANES, PLANE, Grower
 
@@ -116,17 +117,16 @@ def _order_many_levels(g: Grower, column: int) -> None:
         keys[i] = rank_at(ranks, g.rows[i]) - 1
     _score_levels(g, keys, n_levels, False)
     between, within = _variances(g, keys, n_levels)
+    order, n_present = levels.orders[g.layout.order_starts[column] :], 0
     for level in range(1, n_levels + 1):
         count = levels.weights[level]
         trust = count * between / (count * between + within)
-        noise = 2 * (uniform(g.random) + uniform(g.random) + uniform(g.random) - 1.5)  # close to normal
-        drawn = trust * levels.scores[level] + noise * math.sqrt(between * (1 - trust))
-        levels.scores[level] = drawn if count else math.inf
-    ascending, order = levels.places[:n_levels], levels.orders[g.layout.order_starts[column] :]
-    sort_positions(ascending, levels.scores[1:])
-    for place in range(n_levels):
-        level = ascending[place] + 1
-        order[level] = place + 1 if levels.weights[level] else 0
+        drawn = trust * levels.scores[level] + roughly_normal(g.random) * math.sqrt(between * (1 - trust))
+        levels.keys[n_present], levels.places[n_present] = number_key(drawn), level
+        n_present += count > 0
+    ascending = radix_order(levels.keys[:n_present], levels.keys[n_levels:], levels.counts)
+    for place in range(n_present):
+        order[levels.places[ascending[place]]] = place + 1
 
 
 @inline

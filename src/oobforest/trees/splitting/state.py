@@ -177,6 +177,8 @@ class Levels(Struct):
     scores: Floats
     direction: Floats
     places: Ints
+    keys: Longs  # for sorting many levels, and then room for the sort
+    counts: Ints
     orders: Ints  # the tree's table
 
 
