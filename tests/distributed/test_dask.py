@@ -61,6 +61,15 @@ def test_a_sorted_table_scores_as_a_shuffled_one(client, tmp_path):
     assert lazy.compute().tolist() == oobforest.load(tmp_path / "model").predict(features.compute()).tolist()
 
 
+def test_the_score_follows_a_chosen_threshold(client):
+    X, y = samples.classes(1000, 2)
+    features, frame = partitioned(X, y, 2)
+    model = RandomForestClassifier(25, random_state=0).fit(features, frame["y"], client=client)
+    rule = oobforest.choose_threshold(model, costs=(1, 20))
+    assert rule.model.oob_.score("error") == pytest.approx(rule.cost)
+    assert rule.model.oob_.score("brier") == model.oob_.score("brier")
+
+
 def test_groups_hold_across_partitions(client):
     X, y, groups = samples.grouped(0, 200, 20)
     rows = np.random.default_rng(0).permutation(len(y))

@@ -19,7 +19,7 @@ from oobforest.metrics.base import Observed
 from oobforest.metrics.lookup import METRICS, find_metric, metrics_of
 from oobforest.sampling.bags import SamplingOptions
 from oobforest.sampling.design import Design
-from oobforest.tasks.base import Task
+from oobforest.tasks.base import LABELS, Task
 from oobforest.trees.traversal.walk import OOBMask
 
 _SAMPLE_ROWS, _SAMPLE_CELLS = 20_000, 1_000_000
@@ -85,7 +85,10 @@ class PartitionedOutOfBag(OutOfBag):
 
     def score(self, metric: Any = None, vote: str = "soft") -> float:
         found = find_metric(metric, self.ensemble.task)
-        if found.name in self._losses and vote == "soft" and self.ensemble.calibrator is None:
+        # The losses were summed before any calibration or threshold was chosen.
+        has_threshold = found.needs == LABELS and self.task.threshold is not None
+        is_as_summed = vote == "soft" and self.ensemble.calibrator is None and not has_threshold
+        if found.name in self._losses and is_as_summed:
             return float(found.from_loss(self._losses[found.name]))
         return super().score(metric, vote)
 
