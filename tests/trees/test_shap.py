@@ -89,14 +89,14 @@ def test_values_are_the_shapley_values_of_the_trees(target, seed, n_rows, min_sa
         np.testing.assert_allclose(found, right, rtol=0, atol=1e-12)
 
 
-def test_trees_may_have_weights_and_judge_only_some_rows():
+def test_trees_may_judge_only_some_rows():
     X, y = table(80, 0)
-    model, weights = fit("classes", X, y, 4), np.array([3.0, 0.5, 1.0, 2.0])
+    model = fit("classes", X, y, 4)
     rows, judges = model.encode(X), np.random.default_rng(0).random((4, 80)) < 0.4
     mask = OOBMask.of(np.packbits(judges, axis=1, bitorder="little"))
-    found = shap_values(trees_of(model), rows, mask=mask, weights=weights)
+    found = shap_values(trees_of(model), rows, mask=mask)
     assert np.array_equal(np.isnan(found[0]).all(axis=(1, 2)), ~judges.any(axis=0))
-    for own, right in zip(found, expected(model, rows, weights=judges * weights[:, None]), strict=True):
+    for own, right in zip(found, expected(model, rows, weights=judges * 1.0), strict=True):
         np.testing.assert_allclose(own, right, rtol=0, atol=1e-13)
 
 

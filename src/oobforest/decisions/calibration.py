@@ -101,11 +101,8 @@ def _unfitted(oob: OutOfBag, method: str) -> Calibrator:
 
 def _choose(oob: OutOfBag, raw: Array, before: Array) -> Calibrator | None:
     rows = np.random.default_rng(0).permutation(len(raw))[: max(3000, _CELLS_TO_CHOOSE_BY // raw.shape[1])]
-    observed, raw, units = (
-        oob.observed.take(rows),
-        raw[rows],
-        np.unique(oob.units[rows], return_inverse=True)[1],
-    )
+    observed, raw = oob.observed.take(rows), raw[rows]
+    units = np.unique(oob.units[rows], return_inverse=True)[1]
     if raw.shape[1] < 2:
         return None
     methods = METHODS if len(raw) >= _ROWS_PER_CLASS_FOR_STEPS * raw.shape[1] else METHODS[:2]

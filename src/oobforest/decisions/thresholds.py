@@ -98,22 +98,9 @@ def choose_threshold(
     parts = classifier_parts(model, "choose_threshold")
     model = parts.model
     classes, oob = model.classes_.tolist(), model.oob_
-    if len(classes) != 2:
-        raise ValueError(
-            f"A threshold parts two classes, and this model has {len(classes)}. See predict_set."
-        )
-    if (costs is None and budget is None and metric is None) or (costs is not None and metric is not None):
-        raise ValueError(
-            "Say what the threshold is for: give costs or metric, or a budget with or without one of them."
-        )
-    if budget is not None and not (isinstance(budget, numbers.Real) and 0 <= budget <= 1):
-        raise ValueError(f"budget is the share of rows that may be flagged, from 0 to 1, not {budget!r}.")
-    if positive is not None and positive not in classes:
-        raise ValueError(f"positive is {positive!r}, but the classes are {listing(classes)}.")
-    channel, observed = (
-        oob.task.scored_channels[0] if positive is None else classes.index(positive),
-        oob.observed,
-    )
+    _check_request(classes, costs, budget, metric, positive)
+    channel = oob.task.scored_channels[0] if positive is None else classes.index(positive)
+    observed = oob.observed
     chances = oob.ensemble.estimates(oob.votes)[oob.covered, channel]
     thresholds, true, false = hits_above(observed.channels[:, 0] == channel, chances, observed.weights)
     # The first candidate flags nothing. Rows with equal scores are flagged together or not at all.
@@ -135,17 +122,16 @@ def choose_threshold(
             "highest probability. Raise the budget, or fit more members or larger leaves, which break ties.",
             stacklevel=2,
         )
-    aims: list[str] = [] if budget is None else [f"to flag at most {budget:.1%} of rows"]
+    best, aims = allowed[-1], []
     if metric is not None:
         found = find_metric(metric, observed.task)
-        best, aim = (
-            _best_by_metric(found, outcomes, allowed, model.classes_ if channel else np.arange(2)),
-            [f"for the best {found.name}"],
-        )
-    else:
-        best, aim = (
-            (allowed[-1], []) if costs is None else (table["cost"][allowed].argmin(), ["for the least cost"])
-        )
+        best = _best_by_metric(found, outcomes, allowed, model.classes_ if channel else np.arange(2))
+        aims.append(f"for the best {found.name}")
+    elif costs is not None:
+        best = allowed[table["cost"][allowed].argmin()]
+        aims.append("for the least cost")
+    if budget is not None:
+        aims.append(f"to flag at most {budget:.1%} of rows")
     chosen = {name: float(column[best]) for name, column in table.items()}
     decided = with_fitted(model, fitted_of(model).about(classes[channel]).with_threshold(chosen["threshold"]))
     if hasattr(model, "calibration_"):
@@ -153,24 +139,33 @@ def choose_threshold(
     return Threshold(
         positive=classes[channel],
         **chosen,
-        _aim=" and ".join(aim + aims),
+        _aim=" and ".join(aims),
         model=parts.around(decided),
         _table=table,
     )
+
+
+def _check_request(classes: list[Any], costs: Any, budget: float | None, metric: Any, positive: Any) -> None:
+    if len(classes) != 2:
+        raise ValueError(
+            f"A threshold parts two classes, and this model has {len(classes)}. See predict_set."
+        )
+    if (costs is None and budget is None and metric is None) or (costs is not None and metric is not None):
+        raise ValueError(
+            "Say what the threshold is for: give costs or metric, or a budget with or without one of them."
+        )
+    if budget is not None and not (isinstance(budget, numbers.Real) and 0 <= budget <= 1):
+        raise ValueError(f"budget is the share of rows that may be flagged, from 0 to 1, not {budget!r}.")
+    if positive is not None and positive not in classes:
+        raise ValueError(f"positive is {positive!r}, but the classes are {listing(classes)}.")
 
 
 def _read_costs(costs: Any, classes: list[Any], channel: int) -> Array:
     """Of a true negative, a false positive, a false negative and a true positive."""
     given = costs
     if isinstance(costs, dict):
-        keys = next(
-            (
-                keys
-                for keys in (*_COST_NAMES, (classes[1 - channel], classes[channel]))
-                if set(keys) == set(costs)
-            ),
-            (),
-        )
+        spellings = (*_COST_NAMES, (classes[1 - channel], classes[channel]))
+        keys = next((keys for keys in spellings if set(keys) == set(costs)), ())
         costs = [costs[key] for key in keys]
     table = np.asarray(costs)
     if table.dtype.kind in "iuf" and np.isfinite(table).all():
@@ -194,6 +189,5 @@ def _best_by_metric(metric: Metric, outcomes: Array, allowed: Array, labels: Arr
     most = 3000 if metric.name in METRICS else 200  # scorers are slow
     tried = allowed[np.unique(np.linspace(0, len(allowed) - 1, most).round().astype(int))]
     task, y, said = Classification(1, [labels]), np.array([[0.0], [0], [1], [1]]), np.eye(2)[[0, 1, 0, 1]]
-    return tried[
-        np.nanargmax([metric.sign * metric(Observed(task, y, outcomes[place]), said) for place in tried])
-    ]
+    scores = [metric.sign * metric(Observed(task, y, outcomes[place]), said) for place in tried]
+    return tried[np.nanargmax(scores)]

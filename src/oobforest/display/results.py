@@ -46,8 +46,11 @@ class Result(ABC):
     def _parts(self) -> tuple[list[list[str]], list[str]]:
         table = self._shown()
         columns = [[plain(name), *map(figure, cells[: self._most_rows])] for name, cells in table.items()]
-        hidden = len(next(iter(table.values()), ())) - self._most_rows
-        return columns, [f"... and {hidden:,} more in to_frame()"] * (hidden > 0) + self._notes()
+        return columns, self._note_hidden(len(next(iter(table.values()), ()))) + self._notes()
+
+    def _note_hidden(self, n_rows: int) -> list[str]:
+        hidden = n_rows - self._most_rows
+        return [f"... and {hidden:,} more in to_frame()"] if hidden > 0 else []
 
     def table_lines(self) -> list[str]:
         columns = [

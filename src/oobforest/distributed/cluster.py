@@ -3,6 +3,7 @@
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from oobforest.runtime.threads import slices
@@ -21,10 +22,17 @@ def _unwrap(parcel: _Parcel) -> Any:
     return parcel.value
 
 
-def share(client: Any, value: Any) -> Any:
-    """A future of a value. Unlike scattered data, it can be had again when a worker dies."""
+@contextmanager
+def sending_much() -> Iterator[None]:
+    """Dask warns of a large graph, but a table or a forest has to reach the workers."""
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")
+        yield
+
+
+def share(client: Any, value: Any) -> Any:
+    """A future of a value. Unlike scattered data, it can be had again when a worker dies."""
+    with sending_much():
         return client.submit(_unwrap, _Parcel(value), pure=False)
 
 

@@ -14,6 +14,7 @@ from oobforest.data.fingerprints import hash_texts, scramble
 from oobforest.data.index import in_another_order
 from oobforest.data.schema import Schema
 from oobforest.data.vectors import read_complete
+from oobforest.distributed.cluster import sending_much
 from oobforest.distributed.pools import Piece
 from oobforest.distributed.schema import merge_surveys, survey_columns
 from oobforest.metrics.base import Observed
@@ -157,6 +158,5 @@ class Partitions:
         return [dask.delayed(_on_partition)(number, raw, *shared) for number, raw in enumerate(self._raws)]
 
     def compute(self, tasks: list[Any]) -> list[Any]:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Sending large graph")
+        with sending_much():
             return self.client.gather(self.client.compute(tasks))

@@ -45,22 +45,18 @@ class Pools:
     grouped: bool
 
     def has_unit(self, piece: Piece, pool: int) -> Array:
-        return chance(piece.unit_hashes, self.seed, 2 * pool + 1) < (
-            DRAWN_SHARE if self.grouped else self.share
-        )
+        share = DRAWN_SHARE if self.grouped else self.share
+        return chance(piece.unit_hashes, self.seed, 2 * pool + 1) < share
 
     def holds(self, piece: Piece, pool: int) -> Array:
         inside = self.has_unit(piece, pool)
-        return (
-            inside & (chance(piece.row_hashes, self.seed, 2 * pool + 2) < self.share / DRAWN_SHARE)
-            if self.grouped
-            else inside
-        )
+        if not self.grouped:
+            return inside
+        return inside & (chance(piece.row_hashes, self.seed, 2 * pool + 2) < self.share / DRAWN_SHARE)
 
     def out_of_bag(self, piece: Piece, n_trees: int) -> Array:
-        outside = (
-            ~self.has_unit(piece, pool) & (piece.weights > 0) for pool in range(-(-n_trees // self.trees))
-        )
-        return np.repeat([np.packbits(rows, bitorder="little") for rows in outside], self.trees, axis=0)[
-            :n_trees
+        n_pools, present = -(-n_trees // self.trees), piece.weights > 0
+        bits = [
+            np.packbits(~self.has_unit(piece, pool) & present, bitorder="little") for pool in range(n_pools)
         ]
+        return np.repeat(bits, self.trees, axis=0)[:n_trees]

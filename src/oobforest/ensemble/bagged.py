@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from oobforest.compiled.buffers import Array
-from oobforest.data.frames import as_table, is_frame, take_columns, take_rows
+from oobforest.data.frames import as_table, is_frame, labels_of, take_columns, take_rows
 from oobforest.data.schema import Schema
 from oobforest.data.tables import Table, count_rows
 from oobforest.ensemble.base import Ensemble
@@ -25,6 +25,12 @@ def table_as_given(X: Any) -> Table:
     if is_column and isinstance(next(iter(X), None), str):
         return Table(list(X))
     return Table(as_table(X), "csc" if sparse.issparse(X) and X.format == "csc" else None)
+
+
+def schema_of(X: Any) -> Schema:
+    """Of a table whose columns are passed on unread."""
+    table = as_table(X)
+    return Schema(table.shape[1], labels_of(table) if is_frame(table) else None, {}, [])
 
 
 @dataclass

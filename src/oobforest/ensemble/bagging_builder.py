@@ -11,10 +11,10 @@ from sklearn.base import clone
 from sklearn.utils.parallel import Parallel, delayed
 
 from oobforest.compiled.buffers import Array
-from oobforest.data.frames import check_unique, is_frame, labels_of, take_rows
+from oobforest.data.frames import check_unique, take_rows
 from oobforest.data.schema import Schema
 from oobforest.data.tables import count_rows
-from oobforest.ensemble.bagged import BaggedEnsemble, Member
+from oobforest.ensemble.bagged import BaggedEnsemble, Member, schema_of
 from oobforest.ensemble.builder import Builder, Runner
 from oobforest.ensemble.training import TrainingSet
 from oobforest.ensemble.tree_builder import count_features
@@ -40,7 +40,7 @@ class BaggingBuilder(Builder):
     ) -> tuple[BaggedEnsemble, Array]:
         rows, schema, n_features = training.table.rows, None, None
         if not isinstance(rows, list):
-            schema = Schema(rows.shape[1], labels_of(rows) if is_frame(rows) else None, {}, [])
+            schema = schema_of(rows)
             check_unique(schema.labels or [])
             n_features = self._count_features(schema.n_columns)
         typed = None

@@ -16,9 +16,10 @@ _FEW_CLASSES, _MOST_CLASSES = 6, 30
 _LONGEST_NAME = 40
 _MOST_CURVES = 10  # as many as matplotlib has colours
 _MOST_POINTS = 5000
+_RELIABILITY_BINS = 10
 
 
-def reliability_bins(observed: Observed, estimates: Array, n_bins: int = 10) -> tuple[Array, Array, Array]:
+def reliability_bins(observed: Observed, estimates: Array) -> tuple[Array, Array, Array]:
     """Per bin of equal count: its weight, the mean probability, and how often the event happened.
 
     The event is the positive one of two classes, or else that the likeliest class is right.
@@ -30,7 +31,8 @@ def reliability_bins(observed: Observed, estimates: Array, n_bins: int = 10) -> 
     )
     chance, happened = estimates[np.arange(len(said)), said], observed.channels[:, 0] == said
     bins = np.unique(
-        np.searchsorted(np.quantile(chance, np.arange(1, n_bins) / n_bins), chance), return_inverse=True
+        np.searchsorted(np.quantile(chance, np.arange(1, _RELIABILITY_BINS) / _RELIABILITY_BINS), chance),
+        return_inverse=True,
     )[1]
     weights = np.bincount(bins, observed.weights)
     return (

@@ -18,9 +18,8 @@ def room_to_settle(oob: OutOfBag) -> tuple[float, float]:
     losses, noise = metric.losses(observed, estimates), oob.spreads / len(oob.ensemble)
     loss = max(observed.mean(losses), _NEGLIGIBLE * metric(observed, observed.baseline()), 1e-300)
     shares = observed.weights / observed.weights.sum()
-    return float(observed.mean(noise) / loss), float(
-        2 * np.sqrt(np.sum(shares**2 * (losses / loss) * (noise / loss)))
-    )
+    wobble = 2 * np.sqrt(np.sum(shares**2 * (losses / loss) * (noise / loss)))
+    return float(observed.mean(noise) / loss), float(wobble)
 
 
 def has_settled(oob: OutOfBag) -> bool:

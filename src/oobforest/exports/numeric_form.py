@@ -31,9 +31,8 @@ class NumericForm:
                     thresholds[node], table = 0.5, (1.0 - tree.levels_left(node)).tobytes()
                 else:
                     if column not in known:
-                        known[column] = np.where(
-                            tree.level_places(column) > 0, tree.level_places(column), np.nan
-                        ).tobytes()
+                        places = tree.level_places(column)
+                        known[column] = np.where(places > 0, places, np.nan).tobytes()
                     thresholds[node], table = tree.first_place_right(node), known[column]
                 features[node] = len(level_counts) + lookups.setdefault((column, table), len(lookups))
             self.features.append(features)

@@ -24,10 +24,8 @@ def _decimals_at(thresholds: Array) -> tuple[Array, Array]:
 def for_rounded_rows(thresholds: Array) -> Array:
     """For `x <= t`, where x, t or both may be rounded to float32."""
     small = np.abs(thresholds) < _LARGEST
-    (decimals, is_decimal), rounded = (
-        _decimals_at(thresholds),
-        np.where(small, thresholds, 0).astype(np.float32),
-    )
+    decimals, is_decimal = _decimals_at(thresholds)
+    rounded = np.where(small, thresholds, 0).astype(np.float32)
     value = np.where(is_decimal, decimals, rounded)  # the one that may lie on the threshold
     # The nearest float64 values that round to the float32 below, and to the one above.
     below, above = (

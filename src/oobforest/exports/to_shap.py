@@ -56,9 +56,8 @@ class ShapModel(dict[str, Any]):
     def encode(self, X: Any) -> Array:
         """The table to explain: the model's columns, then one for each way in which a category is split."""
         matrix = self._schema.encode(X)
-        return self._form.expand(
-            (matrix.toarray() if sparse.issparse(matrix) else matrix).astype(np.float64)
-        ).view(_EXPANDED)
+        matrix = matrix.toarray() if sparse.issparse(matrix) else matrix
+        return self._form.expand(matrix.astype(np.float64)).view(_EXPANDED)
 
     def collapse(self, values: Array) -> Array:
         """Add the SHAP values, or interaction values, of the further columns into the model's own."""

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from oobforest.compiled.buffers import Array
-from oobforest.data.schema import find_column
+from oobforest.data.choosing import find_column
 from oobforest.estimators.parameters import is_whole
 
 

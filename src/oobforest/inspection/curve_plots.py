@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from oobforest.compiled.buffers import Array
-from oobforest.data.vectors import CATEGORY, DATE
+from oobforest.data.spelling import CATEGORY, DATE
 from oobforest.display import style
 from oobforest.display.text import figure
 from oobforest.inspection.grids import Axis

@@ -39,12 +39,12 @@ def neighbours(lines: list[Array], n_rows: int, random: np.random.Generator) -> 
     """Each row's donor stands near it in its set's line."""
     table = np.tile(np.arange(n_rows, dtype=np.int32), (len(lines), 1))
     for donors, line in zip(table, lines, strict=True):
-        huddles = (np.arange(len(line)) + random.integers(_NEIGHBOURS)) // _NEIGHBOURS
-        shuffled = line[np.argsort(huddles + random.random(len(line)))]
-        firsts, places = np.searchsorted(huddles, huddles), np.arange(len(line))
-        donors[shuffled] = shuffled[
-            np.where(np.append(huddles[1:] == huddles[:-1], False), places + 1, firsts)
-        ]
+        # The line is cut into short runs. Each run is shuffled, and passes its values round in a ring.
+        places = np.arange(len(line))
+        runs = (places + random.integers(_NEIGHBOURS)) // _NEIGHBOURS
+        shuffled = line[np.argsort(runs + random.random(len(line)))]
+        is_last = np.append(runs[1:] != runs[:-1], True)
+        donors[shuffled] = shuffled[np.where(is_last, np.searchsorted(runs, runs), places + 1)]
     return lambda sets, rows: table[sets, rows.start : rows.stop]
 
 
@@ -84,27 +84,21 @@ def line_up(
             if len(own) == 1 and is_category[own[0]]:
                 keys += _likeliest_level(matrix[:, others], matrix[:, own[0]], settings)
             else:
-                keys.append(
-                    _expected_score(
-                        matrix[:, others], scores[:, others[~is_category[others]]], scores[:, own], settings
-                    )
-                )
+                numbers = scores[:, others[~is_category[others]]]
+                keys.append(_expected_score(matrix[:, others], numbers, scores[:, own], settings))
         lines.append(present[np.lexsort(keys)])
     return lines
 
 
 def _likeliest_level(others: Array, own: Array, settings: dict) -> list[Array]:
-    """Keys to sort by, the weightiest last."""
+    """Keys to sort by, the primary one last."""
     codes = by_frequency(own, min(_MOST_CLASSES, len(own) // 4))
     chances = RandomForestClassifier(**settings).fit(others, codes).oob_.probabilities
     return [chances.max(axis=1), chances.argmax(axis=1)]
 
 
 def _expected_score(others: Array, numbers: Array, own: Array, settings: dict) -> Array:
-    """A line follows a plain correlation more closely than a forest does.
-
-    The forest adds what it can to that.
-    """
+    """A linear fit, which follows a plain correlation best, plus a forest on its residuals."""
     leading = own @ np.linalg.eigh(own.T @ own)[1][:, -1]
     line = numbers @ np.linalg.lstsq(numbers.T @ numbers, numbers.T @ leading)[0]
     rest = np.nan_to_num(RandomForestRegressor(**settings).fit(others, leading - line).oob_.predictions)

@@ -8,9 +8,7 @@ from scipy.special import expit, softmax
 from sklearn.base import is_classifier
 
 from oobforest.compiled.buffers import Array
-from oobforest.data.frames import as_table, is_frame, labels_of
-from oobforest.data.schema import Schema
-from oobforest.ensemble.bagged import BaggedEnsemble, Member
+from oobforest.ensemble.bagged import BaggedEnsemble, Member, schema_of
 from oobforest.ensemble.base import Ensemble
 from oobforest.estimators.base import Model, fitted_of
 from oobforest.estimators.unwrapping import Parts, take_apart
@@ -20,12 +18,6 @@ from oobforest.tasks.classification import Classification
 from oobforest.tasks.regression import Regression
 from oobforest.trees.traversal.votes import Votes
 from oobforest.trees.traversal.walk import ALL_ROWS, OOBMask
-
-
-def schema_of(X: Any) -> Schema:
-    """Of a table whose columns are passed on unread."""
-    table = as_table(X)
-    return Schema(table.shape[1], labels_of(table) if is_frame(table) else None, {}, [])
 
 
 def as_piped(parts: Parts, X: Any) -> "Piped":

@@ -9,8 +9,8 @@ import numpy as np
 from oobforest.compiled.buffers import Array
 from oobforest.data.errors import suggestion
 from oobforest.data.schema import Schema
+from oobforest.data.spelling import CATEGORY, DATE, NUMERIC
 from oobforest.data.values import is_missing
-from oobforest.data.vectors import CATEGORY, DATE, NUMERIC
 from oobforest.inspection.related import dense
 
 _TAIL = 0.01  # the share of rows at each end that a grid leaves out: trees know little there

@@ -17,7 +17,8 @@ from oobforest.estimators.unwrapping import Parts, take_apart
 from oobforest.inspection import donors
 from oobforest.inspection.column_sets import add_up, read_sets, set_name
 from oobforest.inspection.conditional import conditional_loss
-from oobforest.inspection.evaluation import Evaluation, held_out_evaluation, out_of_bag_evaluation
+from oobforest.inspection.evaluation import Evaluation, out_of_bag_evaluation
+from oobforest.inspection.held_out import held_out_evaluation
 from oobforest.inspection.permutation import drops_by_class, score_drops
 from oobforest.inspection.ranking import Importance
 from oobforest.inspection.related import related_sets
@@ -215,10 +216,8 @@ def _shuffles(
 
 def _debiased(evaluation: Evaluation) -> Array:
     assert isinstance(evaluation.ensemble, Forest)
-    folds, weights = (
-        deal(number_units(evaluation.units, evaluation.table.n_rows), _DEBIASED_FOLDS),
-        evaluation.observed.weights,
-    )
+    folds = deal(number_units(evaluation.units, evaluation.table.n_rows), _DEBIASED_FOLDS)
+    weights = evaluation.observed.weights
     weightings = np.array([weights * (folds != fold) for fold in range(-1, folds.max() + 1)])
     return evaluation.ensemble.debiased_credit(
         evaluation.table.rows, evaluation.observed.y, evaluation.mask, weightings

@@ -127,7 +127,7 @@ class Proximity(Result):
             pass
 
     def _caveats(self) -> list[str]:
-        return [f"weights @ y is not this forest's prediction: {self._caveat}."] * (self._caveat is not None)
+        return [f"weights @ y is not this forest's prediction: {self._caveat}."] if self._caveat else []
 
     def _headline(self) -> list[str]:
         training = f"{len(self._training.y):,} training rows"
@@ -150,5 +150,4 @@ class Proximity(Result):
         return {"row": list(rows)} | self._columns(_SHOWN, n_rows)
 
     def _notes(self) -> list[str]:
-        hidden = self._n_rows - self._most_rows
-        return [f"... and {hidden:,} more in to_frame()"] * (hidden > 0) + self._caveats()
+        return self._note_hidden(self._n_rows) + self._caveats()

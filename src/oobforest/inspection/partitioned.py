@@ -11,11 +11,11 @@ from oobforest.distributed.oob import observed_in
 from oobforest.distributed.pools import Piece, Pools
 from oobforest.ensemble.forest import Forest
 from oobforest.inspection.evaluation import Evaluation
-from oobforest.inspection.permutation import drops_from_rises, loss_rises
+from oobforest.inspection.permutation import FOLDS_OF_LOSSES, drops_from_rises, loss_rises
 from oobforest.metrics.base import Metric
 from oobforest.trees.traversal.walk import OOBMask
 
-_FOLDS, _DONORS = 200, 2000
+_DONORS = 2000
 
 
 def _rises(
@@ -34,20 +34,18 @@ def _rises(
     both = Piece.join([piece, sample._replace(weights=0 * sample.weights)])
     table = RankedTable(forest.schema, both.matrix, None, 1)
     mask = OOBMask.of(pools.out_of_bag(both, len(forest)))
-    votes, folds = forest.poll(table.rows, mask), (both.unit_hashes % np.uint64(_FOLDS)).astype(np.intp)
+    votes, n_folds = forest.poll(table.rows, mask), FOLDS_OF_LOSSES
+    folds = (both.unit_hashes % np.uint64(n_folds)).astype(np.intp)
     observed = observed_in(both, forest.task, both.weights * (votes.sizes > 0), variances)
     evaluation = Evaluation(forest, table, mask, votes, observed, None, np.flatnonzero(both.weights), "")
 
     def donors(numbers: list[int], rows: range) -> Array:
         return random.integers(len(piece.y), len(both.y), (len(numbers), len(rows)))
 
-    rises = (
-        sum(loss_rises(evaluation, metric, sets, donors, folds, _FOLDS) for _ in range(n_repeats)) / n_repeats
-    )
+    rises = sum(loss_rises(evaluation, metric, sets, donors, folds, n_folds) for _ in range(n_repeats))
     losses = observed.weights * metric.losses(observed, np.nan_to_num(forest.estimates(votes)))
-    return np.column_stack(
-        [rises, np.bincount(folds, losses, _FOLDS), np.bincount(folds, observed.weights, _FOLDS)]
-    )
+    totals = [np.bincount(folds, amounts, n_folds) for amounts in (losses, observed.weights)]
+    return np.column_stack([rises / n_repeats, *totals])
 
 
 def drops_over_partitions(

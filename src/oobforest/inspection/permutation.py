@@ -21,10 +21,8 @@ from oobforest.trees.traversal.votes import Votes
 
 Result = TypeVar("Result")
 _CELLS_AT_ONCE = 2**24
-_FOLDS_OF_LOSSES, _FOLDS_OF_SCORES = (
-    200,
-    12,
-)  # a fold costs a sum of losses nothing, and any other score a pass
+# Another jackknife fold is free for a mean of losses, but costs any other metric a pass over the rows.
+FOLDS_OF_LOSSES, _FOLDS_OF_SCORES = 200, 12
 
 
 def _rounds(sets: list[list[int]], most: int) -> list[list[int]]:
@@ -101,7 +99,6 @@ def loss_rises(
 
 def drops_from_rises(metric: Metric, rises: Array, losses: Array, weights: Array) -> Array:
     """The drop in score for each set: first on all rows, then with each fold left out in turn."""
-
     kept = weights.sum() - np.append(0, weights)  # 0 if one fold holds all the weight
 
     def each_way(sums: Array) -> Array:
@@ -140,7 +137,7 @@ def drops_by_class(
     evaluation: Evaluation, metric: Metric, sets: list[list[int]], repeats: list[Callable[[], Donors]]
 ) -> tuple[Array, dict[Any, Array]]:
     """As `score_drops`, and from the same shuffles the drops among the rows of each class that has any."""
-    task, folds = evaluation.observed.task, _deal_folds(evaluation, _FOLDS_OF_LOSSES)
+    task, folds = evaluation.observed.task, _deal_folds(evaluation, FOLDS_OF_LOSSES)
     labels, n_folds = task.stratum_names, int(folds.max()) + 1
     check_memory(24 * n_folds * len(labels) * len(sets), "Importance by class", "Name fewer features.")
     cells = task.strata(evaluation.observed.y) * n_folds + folds
@@ -161,7 +158,7 @@ def score_drops(
 ) -> Array:
     """As `drops_from_rises`, averaged over the repeats, for any metric."""
     observed, scored = evaluation.observed, np.flatnonzero(evaluation.observed.weights)
-    folds = _deal_folds(evaluation, _FOLDS_OF_LOSSES if metric.loss else _FOLDS_OF_SCORES)
+    folds = _deal_folds(evaluation, FOLDS_OF_LOSSES if metric.loss else _FOLDS_OF_SCORES)
     n_folds = int(folds.max()) + 1
     if metric.loss is not None:
         return drops_from_rises(metric, *_fold_sums(evaluation, metric, sets, repeats, folds, n_folds))

@@ -10,7 +10,7 @@ from oobforest.data.errors import listing
 from oobforest.display import style
 from oobforest.display.results import Result
 
-_COLUMNS_SHOWN = 9
+_COLUMNS_SHOWN, _SETS_SHOWN = 9, 5
 
 
 @dataclass(repr=False, eq=False)
@@ -74,12 +74,15 @@ class Importance(Result):
     def _notes(self) -> list[str]:
         apart = [columns for name, columns in self.related.items() if name not in self.names]
         hidden = len(self._columns()) - _COLUMNS_SHOWN
-        notes = [f"... and {hidden:,} more classes in to_frame()"] * (hidden > 0)
-        notes += [f"Strongly related: {listing(columns)}" for columns in apart[:5]]
-        notes += [f"... and {len(apart) - 5} more sets in .related"] * (len(apart) > 5)
-        return notes + [
-            "Related columns share their credit. To score them together, pass features='related'."
-        ] * bool(apart)
+        notes = [f"... and {hidden:,} more classes in to_frame()"] if hidden > 0 else []
+        notes += [f"Strongly related: {listing(columns)}" for columns in apart[:_SETS_SHOWN]]
+        if len(apart) > _SETS_SHOWN:
+            notes.append(f"... and {len(apart) - _SETS_SHOWN} more sets in .related")
+        if apart:
+            notes.append(
+                "Related columns share their credit. To score them together, pass features='related'."
+            )
+        return notes
 
     def plot(self, ax: Any = None, *, top: int = 20, beside_impurity: bool = False) -> Any:
         """Draw the values with their intervals, and return the axes.

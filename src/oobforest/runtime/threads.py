@@ -75,6 +75,12 @@ def slices(length: int, size: int, start: int = 0) -> list[range]:
     return [range(first, min(first + size, length)) for first in range(start, length, size)]
 
 
+def even_size(length: int, most: int, threads: int) -> int:
+    """The size of slices, at most `most`, that gives every thread as many of them."""
+    count = -(-length // (most * threads)) * threads
+    return -(-length // count)
+
+
 def in_order(
     work: Callable[[Task], Result],
     tasks: Iterable[Task],

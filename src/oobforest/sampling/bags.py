@@ -14,6 +14,7 @@ from oobforest.sampling.blocks import choose_blocks, show_span
 from oobforest.sampling.design import Design
 from oobforest.sampling.draw import ASIDE, OUT_OF_BAG, Plan, draw_bags
 from oobforest.sampling.samplers import DRAWN_SHARE, Balanced, Blocks, Bootstrap, Fixed, Sampler, Subsample
+from oobforest.sampling.weights import in_proportion, row_products
 from oobforest.tasks.base import Task
 
 
@@ -38,13 +39,6 @@ class SamplingOptions:
         return self.sampler is None and not self.replace and self.size is None
 
 
-def _product(factors: Array) -> Array:
-    """Of each row, all scaled down if one would overflow."""
-    fractions, exponents = np.frexp(factors)
-    fraction, exponent = fractions.prod(axis=1), exponents.sum(axis=1)
-    return np.ldexp(fraction, exponent - max(0, exponent[fraction > 0].max(initial=0) - 900))
-
-
 class Bags:
     """The bags that some sampling options give on some rows.
 
@@ -66,7 +60,7 @@ class Bags:
         weights = design.weights
         if sampling.class_weights is not None:
             factors = sampling.class_weights[y.astype(np.intp)]
-            weights = _product(factors if weights is None else np.column_stack([factors, weights]))
+            weights = row_products(factors if weights is None else np.column_stack([factors, weights]))
             if not weights.any():
                 raise ValueError(
                     "class_weight gives every row a weight of zero, so there is no row to learn from."
@@ -101,9 +95,8 @@ class Bags:
             bags[:, self.present] = 1
         else:
             for bag, member in zip(bags, members, strict=True):
-                bag[self.present] = np.bincount(
-                    self.draws[member // self.sampling.repeats], minlength=self.n_rows
-                )[self.present]
+                drawn = self.draws[member // self.sampling.repeats]
+                bag[self.present] = np.bincount(drawn, minlength=self.n_rows)[self.present]
                 if not (bag > 0).any():
                     raise ValueError(f"Every row in draw {member} of Fixed has a weight of zero.")
                 if (groups := self.design.groups) is not None:
@@ -112,9 +105,8 @@ class Bags:
 
     def positions(self, member: int) -> Array:
         """The rows of one bag, repeated as often as they were drawn."""
-        return np.repeat(
-            np.arange(self.n_rows, dtype=np.int32), np.maximum(self.draw(range(member, member + 1))[0], 0)
-        )
+        counts = np.maximum(self.draw(range(member, member + 1))[0], 0)
+        return np.repeat(np.arange(self.n_rows, dtype=np.int32), counts)
 
     @property
     def is_plain_bootstrap(self) -> bool:
@@ -168,16 +160,15 @@ class Bags:
         elif weights is not None and exact:
             self.split_weights = weights
         elif weights is not None:
-            plan.chances, plan.copies = _in_proportion(weights[rows])
+            plan.chances, plan.copies = in_proportion(weights[rows])
         return plan
 
     def _order_rows(self, hash_rows: Callable[[], Array], thins_rows: bool) -> Array:
         """Where groups or times are given, an order that follows from the rows' contents alone."""
         rows, times = self.present, self.design.times
         if times is None:
-            return (
-                rows[np.argsort(hash_rows()[rows])] if self.design.groups is not None and thins_rows else rows
-            )
+            order_matters = self.design.groups is not None and thins_rows
+            return rows[np.argsort(hash_rows()[rows])] if order_matters else rows
         rows = rows[np.argsort(times[rows])]
         return rows if np.diff(times[rows]).all() else rows[np.lexsort((hash_rows()[rows], times[rows]))]
 
@@ -237,21 +228,6 @@ def _number_units(groups: Array | None, strata: Array, order: Array | None) -> t
     units[np.lexsort(keys)] = np.arange(len(strata))
     starts = np.unique(np.cumsum([0, *np.bincount(strata)])).astype(np.int32)
     return units if groups is None else units[groups], starts
-
-
-def _in_proportion(weights: Array) -> tuple[Array, Array]:
-    """For each row off the jury, its chance of staying in the bag and its copies there.
-
-    Their product follows the weight. The chances follow those of a weighted bootstrap, because what a
-    full-grown tree predicts depends on which rows it holds, and hardly on how often.
-    """
-    # A few giants must not leave the other rows without a chance, or no bag could do without them.
-    fourth = max(len(weights) - 4, 0)
-    rates = weights / np.minimum(weights, np.partition(weights, fourth)[fourth]).mean()
-    inclusion = -np.expm1(-rates)
-    chances = np.minimum(1, inclusion / np.quantile(inclusion, 0.55, weights=rates, method="inverted_cdf"))
-    copies = rates / np.maximum(chances, 1e-300)
-    return chances, np.clip(copies / copies[chances > 0].min(), 1, 2**24)
 
 
 def _read_draws(sampler: Fixed, design: Design) -> list[Array]:

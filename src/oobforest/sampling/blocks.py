@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from oobforest.compiled.buffers import Array
-from oobforest.data.vectors import as_number
+from oobforest.data.values import as_number
 
 _SECONDS = {"W": 604_800, "D": 86_400, "h": 3_600, "min": 60, "s": 1, "ms": 1e-3}
 _SPELLINGS = {

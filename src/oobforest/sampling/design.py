@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 
 from oobforest.compiled.buffers import Array
-from oobforest.data.vectors import CATEGORY, DATE, read_complete, read_weights, sort_levels
+from oobforest.data.levels import sort_levels
+from oobforest.data.spelling import CATEGORY, DATE
+from oobforest.data.vectors import read_complete, read_weights
 
 
 @dataclass(frozen=True, eq=False)

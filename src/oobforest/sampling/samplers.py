@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from oobforest.data.vectors import as_number
+from oobforest.data.values import as_number
 
 DRAWN_SHARE = 0.632  # 1 − 1/e: the share of rows that a bootstrap holds
 

@@ -12,10 +12,10 @@ from oobforest.compiled.buffers import Array
 _NEGLIGIBLE = 1e-6  # of a unit vector's length: less is rounding error
 
 
-def orthonormal(vectors: Array, least: float = _NEGLIGIBLE) -> Array:
-    """A basis of what some columns span, without the directions shorter than `least`."""
+def orthonormal(vectors: Array) -> Array:
+    """A basis of what some columns span, without directions of negligible length."""
     squares, turns = np.linalg.eigh(vectors.T @ vectors)
-    kept = squares > least**2
+    kept = squares > _NEGLIGIBLE**2
     return vectors @ (turns[:, kept] / np.sqrt(squares[kept]))
 
 

@@ -17,9 +17,9 @@ from oobforest.data.frames import as_table, take_columns
 from oobforest.data.schema import Schema
 from oobforest.display import style
 from oobforest.display.results import Result
+from oobforest.ensemble.bagged import schema_of
 from oobforest.estimators.parameters import choose_seed, is_whole
 from oobforest.estimators.unwrapping import require_ensemble
-from oobforest.inspection.foreign import schema_of
 from oobforest.selection.evidence import Evidence
 from oobforest.selection.memory import remember_selection
 from oobforest.selection.screening import discoveries, screen

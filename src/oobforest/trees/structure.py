@@ -109,11 +109,8 @@ class TreeStructure:
                 to_left[asked] = self.goes_left(nodes[asked], points[rows[asked], self.feature[nodes[asked]]])
                 shares = np.append(shares * to_left, shares * (1 - to_left))
                 taken = shares > 0
-                rows, nodes, shares = (
-                    np.tile(rows, 2)[taken],
-                    np.append(lefts, lefts + 1)[taken],
-                    shares[taken],
-                )
+                rows, nodes = np.tile(rows, 2)[taken], np.append(lefts, lefts + 1)[taken]
+                shares = shares[taken]
         return sums
 
     def _totals(self, at_leaves: Any, at_splits: Any = 0) -> Array:

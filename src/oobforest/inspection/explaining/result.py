@@ -207,8 +207,8 @@ class Explanation(Result):
 
     def _notes(self) -> list[str]:
         lacking = len(self.values) - int(self._covered.sum())
-        notes = [f"Rows with no jury, whose values are NaN: {lacking:,}"] * (lacking > 0)
-        return notes + [self.note] * bool(self.note)
+        notes = [f"Rows with no jury, whose values are NaN: {lacking:,}"] if lacking else []
+        return [*notes, self.note] if self.note else notes
 
 
 def _check_top(top: int) -> int:

@@ -43,11 +43,8 @@ def _start_account(zero: Lanes, survey: Survey, block: Block, cell: int) -> int:
 
 @inline
 def _pay(survey: Survey, block: Block, number: int) -> None:
-    cell, n_cells, credits = (
-        block.accounts[number].cell,
-        len(block.account_of),
-        block.credits[number * block.size :],
-    )
+    cell, n_cells = block.accounts[number].cell, len(block.account_of)
+    credits = block.credits[number * block.size :]
     values, scale = block.values[cell:], survey.scales[cell % len(survey.scales)]
     for i in range(block.n_rows):
         values[block.rows[i] * n_cells] += credits[i] * (1 / HEADROOM) * scale

@@ -75,11 +75,11 @@ class Block(Struct):
     n_sums: int
     last_sum: Ints  # per channel, or -1
 
-    # Per row of the tile, weighted sums over its trees.
+    # Per row of the tile, sums over its trees.
     values: Floats  # players by width
     base: Floats  # of the mean leaves
     totals: Floats  # of the leaves that it reaches
-    weights: Floats
+    counts: Floats  # of the trees
 
     accounts: Accounts
     n_accounts: int
@@ -131,7 +131,7 @@ class Block(Struct):
             values=np.empty((tile_rows, n_players, width)),
             base=np.empty((tile_rows, width)),
             totals=np.empty((tile_rows, width)),
-            weights=np.empty(tile_rows),
+            counts=np.empty(tile_rows),
             accounts=np.empty(n_accounts, ACCOUNT),
             account_of=np.full(n_players * width, -1, np.int64),
             **floats,

@@ -1,6 +1,6 @@
 """Explaining one tile of rows with every tree."""
 
-from oobforest.compiled.buffers import Floats, Ints
+from oobforest.compiled.buffers import Ints
 from oobforest.compiled.kernels import inline, kernel, step
 from oobforest.compiled.simd import Lanes, zeros_like
 from oobforest.compiled.structs import Struct
@@ -20,7 +20,6 @@ class Job(Struct):
     trees: Trees
     survey: Survey
     mask: OOBMask
-    weights: Floats  # per tree; none is above 1
     players: Ints  # per column
 
 
@@ -47,7 +46,7 @@ def wide_singles(job: Job, tile: Tile, block: SingleBlock) -> None:
 @inline
 def _explain_tile(zero: Lanes, job: Job, tile: Tile, block: Block) -> None:
     """Without a mask a tile is one block, which keeps its rows from the first tree to the last."""
-    n_trees, masked = len(job.weights), len(job.mask.bits) > 0
+    n_trees, masked = len(job.trees.roots) - 1, len(job.mask.bits) > 0
     clear_totals(block)
     for tree in range(n_trees):
         row = 0
@@ -77,11 +76,11 @@ def _take_rows(mask: OOBMask, tree: int, tile: Tile, row: int, block: Block) -> 
 
 @inline
 def _explain_block(zero: Lanes, job: Job, tree: int, tile: Tile, block: Block) -> None:
-    trees, survey, weight = job.trees, job.survey, job.weights[tree]
+    trees, survey = job.trees, job.survey
     apply_order(tile, trees, tree, block.rows[: block.n_rows], 0)
     for i in range(len(trees.layout.ordered)):
         block.has_keys[trees.layout.ordered[i]] = 0
-    add_totals(trees, tree, weight, survey, tile, block)
+    add_totals(trees, tree, survey, tile, block)
     if survey.path_columns[tree] == 0:
         return
     first, end = survey.rule_starts[tree], survey.rule_starts[tree] + survey.rule_sizes[tree]
@@ -89,5 +88,5 @@ def _explain_block(zero: Lanes, job: Job, tree: int, tile: Tile, block: Block) -
         block.n_points = min(MOST_POINTS, end - start)
         for point in range(block.n_points):
             block.points[point] = survey.points[start + point]
-            start_reach(zero, block, point, HEADROOM * weight * survey.point_weights[start + point])
+            start_reach(zero, block, point, HEADROOM * survey.point_weights[start + point])
         walk_tree(zero, trees, tree, survey, job.players, tile, block)

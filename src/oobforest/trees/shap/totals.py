@@ -20,11 +20,11 @@ def clear_totals(block: Block) -> None:
     _clear(block.values)
     _clear(block.base)
     _clear(block.totals)
-    _clear(block.weights)
+    _clear(block.counts)
 
 
 @step
-def add_totals(trees: Trees, tree: int, weight: float, survey: Survey, tile: Tile, block: Block) -> None:
+def add_totals(trees: Trees, tree: int, survey: Survey, tile: Tile, block: Block) -> None:
     """Add a tree's mean leaf, and the leaf that each of the block's rows reaches."""
     n_rows, width, stride, routed, moving = block.n_rows, trees.width, tile.stride, tile.routed, 1
     for i in range(n_rows):
@@ -38,22 +38,22 @@ def add_totals(trees: Trees, tree: int, weight: float, survey: Survey, tile: Til
             block.leaves[i] += child(node.left + 1, tile_key(node.cut), node.test, key, routed)
     for i in range(n_rows):
         row = block.rows[i]
-        block.weights[row] += weight
-        add_leaf(trees, tree, trees.nodes[block.leaves[i]].cut, weight, block.totals[row * width :])
+        block.counts[row] += 1
+        add_leaf(trees, tree, trees.nodes[block.leaves[i]].cut, 1.0, block.totals[row * width :])
         for channel in range(width):
-            block.base[row * width + channel] += weight * survey.means[tree * width + channel]
+            block.base[row * width + channel] += survey.means[tree * width + channel]
 
 
 @step
 def settle(survey: Survey, block: Block, row: int) -> None:
     """Turn a row's sums into means, which are NaN if it had no trees."""
-    width, n_cells, weight = len(survey.scales), len(block.account_of), block.weights[row]
+    width, n_cells, count = len(survey.scales), len(block.account_of), block.counts[row]
     values = block.values[row * n_cells : (row + 1) * n_cells]
     for channel in range(width):
         if channel != survey.implied:
             at = row * width + channel
-            _spread_error(values[channel:], width, block.totals[at] - block.base[at], weight)
-        block.base[row * width + channel] /= weight
+            _spread_error(values[channel:], width, block.totals[at] - block.base[at], count)
+        block.base[row * width + channel] /= count
     if survey.implied >= 0:
         for start in range(0, n_cells, width):
             others = 0.0
@@ -63,12 +63,12 @@ def settle(survey: Survey, block: Block, row: int) -> None:
 
 
 @inline
-def _spread_error(values: Floats, stride: int, wanted: float, weight: float) -> None:
-    """Share the rounding error of a sum among its terms, by their size, and divide them by `weight`."""
+def _spread_error(values: Floats, stride: int, wanted: float, count: float) -> None:
+    """Share the rounding error of a sum among its terms, by their size, and divide them by `count`."""
     total = size = 0.0
     for i in range(0, len(values), stride):
         total += values[i]
         size += abs(values[i])
     error = (wanted - total) / size if size > 0 else 0.0
     for i in range(0, len(values), stride):
-        values[i] = (values[i] + error * abs(values[i])) / weight
+        values[i] = (values[i] + error * abs(values[i])) / count

@@ -13,7 +13,7 @@ import numpy as np
 from oobforest.compiled.buffers import Array
 from oobforest.data.errors import InfiniteCell
 from oobforest.data.tables import count_rows
-from oobforest.runtime.threads import count_threads, in_order, slices, with_scratch
+from oobforest.runtime.threads import count_threads, even_size, in_order, slices, with_scratch
 from oobforest.trees.nodes import Trees
 from oobforest.trees.shap import tiles
 from oobforest.trees.shap.state import NARROW, WIDE, Block, SingleBlock
@@ -48,25 +48,20 @@ def find_shap_values(
     n_jobs: int | None = None,
     mask: OOBMask = ALL_ROWS,
     *,
-    weights: Array | None = None,
     players: tuple[Array, int] | None = None,
     advance: Callable[[int], None] = lambda n_rows: None,
 ) -> None:
-    """Explain the weighted mean of each row's leaves.
+    """Explain the mean of each row's leaves.
 
     Args:
         receive: Called, on any thread, with some rows, their values (rows by players by width) and their base
             (rows by width). It must copy them. A row that the mask gives no tree has NaN.
-        weights: Of the trees; by default, equal.
         players: Each column's player, and how many there are. By default each column is one.
         advance: Told how many more rows are done.
     """
     n_rows, survey = count_rows(rows), survey_of(trees)
     player_of, n_players = players or (np.arange(len(trees.layout.levels)), len(trees.layout.levels))
-    weights = np.ones(len(trees)) if weights is None else weights / weights.max()
-    job = tiles.Job(
-        trees=trees, survey=survey, mask=mask, weights=weights, players=player_of.astype(np.int32)
-    )
+    job = tiles.Job(trees=trees, survey=survey, mask=mask, players=player_of.astype(np.int32))
     visits, narrow = n_rows * len(trees.nodes), n_rows <= NARROW
     most_threads = min(visits // _WORTH_A_THREAD, -(-n_rows // WIDE))
     threads = min(count_threads(n_jobs), most_threads) if most_threads > 1 else 1
@@ -121,5 +116,4 @@ def _tile_rows(trees: Trees, n_players: int, n_rows: int, threads: int, most: in
     """Tiles of equal size, and as many for each thread."""
     cells = row_length(trees.layout) + n_players * trees.width
     most = min(most, max(_CELLS_PER_TILE // cells, WIDE))
-    n_tiles = -(-n_rows // (most * threads)) * threads
-    return -(-n_rows // (n_tiles * WIDE)) * WIDE
+    return -(-even_size(n_rows, most, threads) // WIDE) * WIDE

@@ -14,7 +14,7 @@ from oobforest.compiled.buffers import Array, Bytes, Floats, Longs, prefetch
 from oobforest.compiled.kernels import inline, kernel
 from oobforest.compiled.structs import Struct
 from oobforest.data.ranks import Ranks
-from oobforest.runtime.threads import in_order, slices, with_scratch
+from oobforest.runtime.threads import even_size, in_order, slices, with_scratch
 from oobforest.trees.nodes import ROUTE_BITS, Trees
 from oobforest.trees.traversal.tiles import Tile, apply_order, child, row_length, tile_key
 from oobforest.trees.traversal.votes import add_leaf
@@ -115,7 +115,7 @@ def vote_changes(
     cells = 2 * stride + n_sets * trees.width
     # A tile should stay in cache, but have rows enough to be worth reading the trees for.
     capacity = max(16, min(max(_CELLS_PER_TILE // cells, 320), _MOST_CELLS // cells, 2**22 // len(trees)))
-    capacity = -(-ranks.n_rows // (-(-ranks.n_rows // (capacity * threads)) * threads))
+    capacity = even_size(ranks.n_rows, capacity, threads)
 
     def build() -> tuple[Tile, Walkers, _Detours]:
         queue = Walkers.empty(0, _ABREAST * n_sets)

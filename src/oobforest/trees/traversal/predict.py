@@ -13,7 +13,7 @@ from oobforest.compiled.row_sets import SET_ROWS
 from oobforest.data.errors import InfiniteCell
 from oobforest.data.ranks import Ranks
 from oobforest.data.tables import count_rows
-from oobforest.runtime.threads import count_threads, share_out, slices
+from oobforest.runtime.threads import count_threads, even_size, share_out, slices
 from oobforest.trees.nodes import Trees
 from oobforest.trees.traversal.row_sets.choosing import choose_plan
 from oobforest.trees.traversal.tiles import Tile, row_length
@@ -49,7 +49,7 @@ def _even_tiles(trees: Trees, n_rows: int, threads: int, in_sets: bool) -> int:
     most = _tile_rows(trees)
     if in_sets:
         most = max(min(most, _EXITS_PER_TILE // len(trees)) // SET_ROWS, 1) * SET_ROWS
-    capacity = -(-n_rows // (-(-n_rows // (most * threads)) * threads))
+    capacity = even_size(n_rows, most, threads)
     return capacity + -capacity % SET_ROWS if in_sets and capacity > SET_ROWS else capacity
 
 
