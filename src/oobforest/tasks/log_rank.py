@@ -24,7 +24,7 @@ class LogRank(Struct):
     period_codes: Bytes  # per row; period 0 comes before the first event
     time_codes: Ints  # per row; its place is that of the last event time that it reached, from 1
     risks: Floats  # per such place: the risk of a row whose event is sure to come there
-    horizons: Ints  # per time of the coarse curve: the last place that it covers
+    slots: Ints  # per such place: the first number of a vote's coarse curve that covers it, or 0 if none
     scales: Floats  # of the numbers in a vote
     n_rows: int  # in the training table
     # Working space.
@@ -52,9 +52,11 @@ def _choose_emphasis(state: LogRank, size: int, mark: float) -> tuple[float, flo
 @callback
 def score_rows(state: LogRank, rows: Ints, weights: Floats, scores: Floats) -> None:
     """Each row's event less its Nelson–Aalen hazard, both weighted by period, plus a constant."""
-    codes, totals, present, events, mark = state.period_codes, state.weights, 0, 0.0, 0.0
+    codes, totals, present, events, mark = state.order, state.weights, 0, 0.0, 0.0
+    for i in range(len(rows)):  # apart, so that the sums below do not wait for their addresses
+        codes[i] = state.period_codes[rows[i]]
     for i in range(len(rows)):
-        code = codes[rows[i]]
+        code = codes[i]
         totals[code] += weights[i]
         present |= 1 << (code >> 1)
         events += weights[i] * (~code & 1)
@@ -72,7 +74,7 @@ def score_rows(state: LogRank, rows: Ints, weights: Floats, scores: Floats) -> N
         later_events += seen
         later_hazard += emphasis * seen / at_risk
     for i in range(len(rows)):
-        scores[rows[i]] = state.scores[codes[rows[i]]]
+        scores[rows[i]] = state.scores[codes[i]]
 
 
 @inline
@@ -103,14 +105,13 @@ def summarize_leaf(state: LogRank, rows: Ints, weights: Floats, vote: Floats) ->
         state.hazards[i] = weight * (~(state.keys[order[i]] >> 31) & 1) / at_risk
     for slot in range(len(vote)):
         vote[slot] = 0.0
-    survival, risk, slot = 1.0, 0.0, 0
+    survival, risk = 1.0, 0.0
     for i in range(len(order)):
         place, drop = state.keys[order[i]] >> 32, survival * state.hazards[i]
         risk += drop * state.risks[place]
-        while slot < len(state.horizons) and state.horizons[slot] < place:
-            slot += 1
-            vote[slot] = (1 - survival) * state.scales[slot]
         survival -= drop
-    for rest in range(slot + 1, len(vote)):
-        vote[rest] = (1 - survival) * state.scales[rest]
-    vote[0] = risk * state.scales[0]
+        vote[state.slots[place]] = 1 - survival
+    vote[0], chance = risk * state.scales[0], 0.0
+    for slot in range(1, len(vote)):
+        chance = max(chance, vote[slot])  # the curve stays level where the leaf has no rows
+        vote[slot] = chance * state.scales[slot]

@@ -131,11 +131,13 @@ class Survival(Task):
         else:
             starts = self.times[self._event_quantiles(np.arange(PERIODS - 1) / (PERIODS - 1))]
             periods = np.append(0, np.searchsorted(starts, event_times, side="right"))[places]
+        last_places = np.searchsorted(event_times, self.horizons, side="right")
+        slots = (1 + np.searchsorted(last_places, np.arange(len(event_times) + 1))) % self.width
         state = LogRank(
             period_codes=(2 * periods + censored).astype(np.uint8),
             time_codes=(2 * places + censored).astype(np.int32),
             risks=np.append(1.0, self._risks[:-1][is_event_time]),
-            horizons=np.searchsorted(event_times, self.horizons, side="right").astype(np.int32),
+            slots=slots.astype(np.int32),
             scales=self._scales,
             n_rows=self.n_rows,
             random=Random(),
