@@ -1,5 +1,7 @@
 """How often 90% intervals miss on each side, and their pinball loss beside symmetric intervals."""
 
+import math
+
 import numpy as np
 
 from benchmarks.measure import print_header, print_row
@@ -12,6 +14,7 @@ from oobforest.metrics.quantiles import pinball_losses
 from tests import samples
 
 ENDS = np.array([0.05, 0.95])
+FEWEST_TESTS = 2000  # of a real table's rows
 MODELS = {"forest": RandomForestRegressor, "bagging": BaggingRegressor, "self-tuning": AutoForestRegressor}
 NOISES = {
     "normal": lambda rng, mean: mean + rng.normal(size=len(mean)),
@@ -63,10 +66,14 @@ def grouped(n_groups, n_trials, shape=np.positive):
 
 
 def crossed(table):
+    """Three folds. A small table is dealt several times, since one deal moves a tail's share by a point."""
     X, y = read(*table)
-    for fold in range(3):
-        new = np.arange(len(y)) % 3 == fold
-        yield X[~new], y[~new], None, X[new], y[new]
+    folds = np.arange(len(y)) % 3
+    for seed in range(math.ceil(FEWEST_TESTS / len(y))):
+        for fold in range(3):
+            new = folds == fold
+            yield X[~new], y[~new], None, X[new], y[new]
+        folds = np.random.default_rng(seed).permutation(folds)
 
 
 def study(title, cases):

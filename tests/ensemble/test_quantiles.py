@@ -175,7 +175,7 @@ def test_bagging_has_skewed_quantiles():
 
 
 def test_a_self_tuning_forest_has_equal_tails_and_keeps_no_cells(tmp_path):
-    (X, y), (new_X, new_y) = draw("skewed", 1500, 0), draw("skewed", 4000, 1)
+    (X, y), (new_X, new_y) = draw("skewed", 4000, 0), draw("skewed", 15000, 1)
     AutoForestRegressor(random_state=0).fit(X, y).save(tmp_path / "model")
     model = load(tmp_path / "model")
     low, high = model.predict_interval(new_X).T
@@ -184,10 +184,20 @@ def test_a_self_tuning_forest_has_equal_tails_and_keeps_no_cells(tmp_path):
 
 
 def test_both_tails_hold_for_new_groups():
-    (X, y, groups), (new_X, new_y, _) = samples.grouped(0, 500, 4), samples.grouped(1, 4000, 1)
+    (X, y, groups), (new_X, new_y, _) = samples.grouped(0, 1500, 4), samples.grouped(1, 15000, 1)
     model = RandomForestRegressor(random_state=0).fit(X, np.exp(y / 2), groups=groups)
     low, high = 2 * np.log(model.predict_interval(new_X).T + 1e-9)
     assert [np.mean(new_y < low), np.mean(new_y > high)] == pytest.approx([0.05, 0.05], abs=0.015)
+
+
+def test_with_few_groups_intervals_rest_on_residuals_and_reach_the_extremes():
+    for seed in range(12):
+        X, y, groups = samples.grouped(seed, 20)
+        model = RandomForestRegressor(30, random_state=seed).fit(X, y, groups=groups)
+        bounds = model.predict_interval(X)
+        assert model.oob_.conformal.weights[2] >= 0.5
+        assert bounds.min() < np.quantile(y, 0.02)
+        assert bounds.max() > np.quantile(y, 0.98)
 
 
 def test_a_target_that_piles_up_at_its_ends_stays_between_them():

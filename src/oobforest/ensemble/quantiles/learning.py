@@ -31,6 +31,8 @@ _ROWS_PER_TARGET_BIN, _ROWS_PER_RESIDUAL_BIN, _MOST_BINS = 120, 500, 20
 _LEVELS_TO_CHOOSE = np.array([0.05, 0.25, 0.5, 0.75, 0.95])
 # All mixtures in quarters.
 _WEIGHTS = np.array([(a, b, 4 - a - b) for a in range(5) for b in range(5 - a)]) / 4
+# Only residuals reach past the targets that were seen, as a new group often does when there are few.
+_WEIGHTS_FOR_FEW_GROUPS = _WEIGHTS[_WEIGHTS[:, 2] >= 0.5]
 _WALKS_AT_ONCE = 2**20
 _SEARCH_IN_WALKS = 24  # finding the levels of a row's target takes about as long as so many walks
 
@@ -82,7 +84,9 @@ class OutOfBagDistribution:
             sizes = [size for size in _CELL_SIZES if size < len(present) or size == _CELL_SIZES[0]]
             judged = self.covered[used]
             candidates += sample_forest(self.ensemble, training, sizes, judged, self._juries(judged))
-        neighbours = self._choose(candidates, used, y, weights)
+        has_few_groups = groups is not None and n_independent < _ROWS_PER_TARGET_BIN
+        mixtures = _WEIGHTS_FOR_FEW_GROUPS if has_few_groups else _WEIGHTS
+        neighbours = self._choose(candidates, mixtures, used, y, weights)
         # A single bin's quantiles are conformal as they stand. Folds would count an extreme group twice.
         is_one_bin = n_independent < 2 * _ROWS_PER_TARGET_BIN
         reached, left = self._levels_of_targets(used, y, neighbours, by_fold=not is_one_bin)
@@ -90,7 +94,12 @@ class OutOfBagDistribution:
         self.model = replace(self.model, misses=misses)
 
     def _choose(
-        self, candidates: list[tuple[CellSamples | None, Neighbours]], used: Array, y: Array, weights: Array
+        self,
+        candidates: list[tuple[CellSamples | None, Neighbours]],
+        mixtures: Array,
+        used: Array,
+        y: Array,
+        weights: Array,
     ) -> Neighbours:
         """Take the cells and the weights with the least pinball loss. Returns those cells' neighbours."""
         some = _evenly(len(used), _ROWS_TO_CHOOSE)
@@ -109,7 +118,7 @@ class OutOfBagDistribution:
             if cells is not None:
                 mixture.neighbours = neighbours.sorted(some)
                 errors[0] = errors_of(0)
-            shares = _WEIGHTS[(_WEIGHTS[:, 0] > 0) == (cells is not None)]
+            shares = mixtures[(mixtures[:, 0] > 0) == (cells is not None)]
             losses = [pinball_losses(mixed, levels).sum() for mixed in np.einsum("ij,jk->ik", shares, errors)]
             if min(losses) < least:
                 least, best = min(losses), (shares[np.argmin(losses)].copy(), cells, neighbours)
