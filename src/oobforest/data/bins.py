@@ -59,8 +59,6 @@ def write_codes(ranks: Longs, top: int, codes: Bytes) -> bool:
     """Of one column. Says whether any value is missing."""
     spacing, copies, least = code_spacing(top), COPIES - 1 if top < FEW_CODES else 0, 1
     for row in range(len(ranks)):
-        codes[row], least = (
-            code_of(ranks[row], top, spacing) + FEW_CODES * (row & copies),
-            min(least, ranks[row]),
-        )
+        codes[row] = code_of(ranks[row], top, spacing) + FEW_CODES * (row & copies)
+        least = min(least, ranks[row])
     return least == 0

@@ -14,11 +14,8 @@ def finish(g: Grower, out: Trees, leaves: Leaves, tree: int) -> None:
     _complete_splits(g)
     root, size, n_splits = out.roots[tree], _number_nodes(g), 0
     nodes, gains, first_leaf = out.nodes[root:], out.gains[(root - tree) // 2 :], (root + tree) // 2
-    weights, rows, impurities = (
-        leaves.weight[first_leaf:],
-        leaves.rows[first_leaf:],
-        leaves.impurity[first_leaf:],
-    )
+    weights, rows = leaves.weight[first_leaf:], leaves.rows[first_leaf:]
+    impurities = leaves.impurity[first_leaf:]
     for i in range(size):
         draft, node, leaf = g.drafts[g.sources[i]], nodes[i], i - n_splits
         split = draft.left > 0

@@ -13,7 +13,8 @@ from oobforest.trees.growing.large_nodes import bequeath, inherit, is_resolved, 
 from oobforest.trees.growing.leaves import draft_leaf
 from oobforest.trees.growing.partition import partition
 from oobforest.trees.growing.relabel import describe_rows
-from oobforest.trees.growing.small_nodes import put_off, split_small_nodes
+from oobforest.trees.growing.small_nodes import split_small_nodes
+from oobforest.trees.growing.waiting import put_off
 from oobforest.trees.nodes import ROUTE_BITS, Leaves, Trees
 from oobforest.trees.splitting.batch import MOST_ROWS, MOST_WAITING
 from oobforest.trees.splitting.search import find_split, gains_enough

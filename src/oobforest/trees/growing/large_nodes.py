@@ -26,11 +26,8 @@ def inherit(g: Grower, index: int, whole: int, per_weight: float, per_target: fl
     else:
         is_pure = (g.response.classes > 0) & ((whole >> 32 == 0) | (whole >> 32 == whole & LOW_HALF))
     node.weight = draft.weight = (coded.whole & LOW_HALF) / per_weight
-    node.mixed, draft.impurity, draft.value = (
-        not is_pure,
-        0.0,
-        pure_value(g, g.response.values[g.rows[node.start]]),
-    )
+    node.mixed, draft.impurity = not is_pure, 0.0
+    draft.value = pure_value(g, g.response.values[g.rows[node.start]])
     return is_exact or not is_pure
 
 

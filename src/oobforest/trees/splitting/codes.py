@@ -42,11 +42,8 @@ _WORDS = 4  # in a vector that holds all codes of a 0/1 column
 def rate_codes(g: Grower, lane: int) -> int:
     """Try the cuts of a filled column, and empty its sums. Returns CONSTANT, RATED or TOO_COARSE."""
     coded, column, sums = g.coded, g.coded.columns[lane], g.coded.sums[lane * CODE_STRIDE :]
-    n_levels, top, n_planes = (
-        g.layout.levels[column],
-        top_rank(g.ranks, column),
-        1 + g.counting + coded.n_classes,
-    )
+    n_levels, top = g.layout.levels[column], top_rank(g.ranks, column)
+    n_planes = 1 + g.counting + coded.n_classes
     first, last = 1, top if top < CODES else code_of(top, top, code_spacing(top))
     for number in range(min(coded.n_classes, 1), n_planes if top < FEW_CODES else 0):
         _join_copies(_plane(g, sums, number), top)
@@ -128,11 +125,8 @@ def _left_of(plane: Longs, code: int, missing_left: int) -> tuple[Lanes, Lanes]:
 def _score_cuts(g: Grower, sums: Longs, first: int, size: int, missing_left: int) -> float:
     """Returns the best score."""
     coded, zeros = g.coded, zeros_like(g.rows, LANES)
-    weight, whole_sum, best = (
-        zeros + (coded.whole & LOW_HALF),
-        zeros + (coded.whole >> 32),
-        as_singles(zeros) + NO_SCORE,
-    )
+    weight = zeros + (coded.whole & LOW_HALF)
+    whole_sum, best = zeros + (coded.whole >> 32), as_singles(zeros) + NO_SCORE
     least, missing = max(int(g.min_leaf_weight * g.node.per_weight), 1), sums[0] * missing_left
     for j in range(0, size, LANES):
         left, left_sum = load_words(sums, first + j)
@@ -153,12 +147,9 @@ def _score_cuts(g: Grower, sums: Longs, first: int, size: int, missing_left: int
 
 @inline
 def _improve(g: Grower, column: int, sums: Longs, first: int, size: int, missing_left: int) -> None:
-    best, lefts, scores, unit = (
-        g.best,
-        sums[first:],
-        g.coded.scores,
-        gain_unit(g, g.node.per_target) / g.node.weight,
-    )
+    best, lefts = g.best, sums[first:]
+    scores = g.coded.scores
+    unit = gain_unit(g, g.node.per_target) / g.node.weight
     score = _score_cuts(g, sums, first, size, missing_left)
     if score < 0 or not beats(g, score * unit):
         return
@@ -173,12 +164,9 @@ def _improve(g: Grower, column: int, sums: Longs, first: int, size: int, missing
         (lefts[below] == lefts[0]) & (lefts[min(above, size - 1)] == lefts[size - 1]) & (sums[0] == 0)
     )
     best.below, best.above = first + below, pick(above < size, first + above, CODES)
-    best.left, best.any_missing, best.seen, best.right = (
-        lefts[below] + sums[0] * missing_left,
-        sums[0] != 0,
-        0,
-        0,
-    )
+    best.left = lefts[below] + sums[0] * missing_left
+    best.any_missing, best.seen = sums[0] != 0, 0
+    best.right = 0
     for level in range(1, 1 + g.layout.levels[column] * (g.layout.levels[column] <= FEW_LEVELS)):
         best.seen |= (g.levels.places[level] > 0) << level
         best.right |= (g.levels.places[level] > best.below) << level

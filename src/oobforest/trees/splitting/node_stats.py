@@ -16,13 +16,9 @@ _ROUNDING = 1e-12  # of a sum of squares: more than a subtraction can lose
 @step
 def describe(g: Grower, start: int, stop: int) -> None:
     node, response = g.node, g.response
-    rows, pairs, weights, values, outputs = (
-        g.rows[start:stop],
-        node.pairs,
-        g.weights,
-        response.values,
-        response.outputs,
-    )
+    rows, pairs = g.rows[start:stop], node.pairs
+    weights, values = g.weights, response.values
+    outputs = response.outputs
     # Measuring from a target of the node keeps the precision of targets that lie far from zero.
     centre, weight, total, squares = values[rows[0] * outputs], 0.0, 0.0, 0.0
     for i in range(len(rows)):
@@ -36,11 +32,8 @@ def describe(g: Grower, start: int, stop: int) -> None:
     node.centre, node.sum, node.value = centre, total, centre + total / weight
     factor = 2.0 if response.classes else 1.0  # Gini impurity is twice the variance of an indicator
     about_mean = max(squares - total * total / weight, 0.0)
-    node.loss, node.scale, node.spread = (
-        factor * about_mean,
-        factor / weight,
-        about_mean + _ROUNDING * squares,
-    )
+    node.loss, node.scale = factor * about_mean, factor / weight
+    node.spread = about_mean + _ROUNDING * squares
     node.is_described = True
     node.paired = response.width == 1 and g.options.criterion == SQUARED
     if not node.paired and (mixed or response.outputs > 1):

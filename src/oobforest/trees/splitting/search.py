@@ -3,9 +3,7 @@
 from oobforest.compiled.buffers import Ints
 from oobforest.compiled.callbacks import invoke
 from oobforest.compiled.kernels import inline, step
-from oobforest.compiled.simd import (
-    LANES,
-)
+from oobforest.compiled.simd import LANES
 from oobforest.data.bins import CODES
 from oobforest.primitives.random import next_word, swap_in
 from oobforest.trees.splitting.code_sums import fill_codes

@@ -60,10 +60,8 @@ def _scan(g: Grower, cells: Ints, first: int, general: bool) -> None:
             if slotted
             else squared_gap(left, load_narrow(lefts, _SUMS + j), weight, whole)
         )
-        scores, allowed = (
-            score_of(squares, left, weight),
-            load_narrow(cells, j + LANES) > (load_narrow(cells, j) | PLACE),
-        )
+        scores = score_of(squares, left, weight)
+        allowed = load_narrow(cells, j + LANES) > (load_narrow(cells, j) | PLACE)
         if general:
             rows = load_narrow(lefts, _ROWS + j)
             allowed = allowed & (smaller(rows, n_rows - rows) >= g.options.min_leaf_rows)

@@ -103,11 +103,8 @@ def read_trials(g: Grower) -> None:
         if needs_care(g, column):
             _read_with_care(g, trial, batch.offsets[first:], batch.members[first:])
             continue
-        packed, mask, offsets = (
-            ranks.packed[ranks.offsets[column] :],
-            ranks.masks[column],
-            batch.offsets[first:],
-        )
+        packed, mask = ranks.packed[ranks.offsets[column] :], ranks.masks[column]
+        offsets = batch.offsets[first:]
         members = batch.members[first:]
         for i in range(batch.size):
             cells[i * LANES] = (as_ints(packed[offsets[i] :])[0] & mask) << PLACE_BITS | members[i]
@@ -138,19 +135,13 @@ def _read_with_care(g: Grower, trial: int, offsets: Longs, members: Ints) -> Non
     cells, lowest, any_missing = lane_cells(batch, trial), LAST_KEY, False
     for i in range(len(keys)):
         key = pick(keys[i] == ABSENT, LAST_KEY, keys[i] + 1)
-        cells[i * LANES], lowest, any_missing = (
-            key << PLACE_BITS | members[i],
-            min(lowest, key),
-            any_missing | (key == LAST_KEY),
-        )
+        cells[i * LANES], lowest = key << PLACE_BITS | members[i], min(lowest, key)
+        any_missing = any_missing | (key == LAST_KEY)
     if any_missing:
         # A second trial sends them left, by joining them to the lowest key.
         twin, batch.n_trials = batch.n_trials, batch.n_trials + 1
-        batch.owners[twin], batch.firsts[twin], batch.columns[twin] = (
-            batch.owners[trial],
-            batch.firsts[trial],
-            column,
-        )
+        batch.owners[twin] = batch.owners[trial]
+        batch.firsts[twin], batch.columns[twin] = batch.firsts[trial], column
         batch.missing[trial], batch.missing[twin] = MISSING_RIGHT, MISSING_LEFT
         batch.thresholds[twin], cells = batch.thresholds[trial], lane_cells(batch, twin)
         for i in range(len(keys)):
