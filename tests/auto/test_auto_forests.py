@@ -229,3 +229,10 @@ def test_explanations_sum_to_the_answers(fitted):
     model, X, _ = fitted
     result = oobforest.explain(model, X[:40])
     assert result.values.sum(axis=1) + result.base == pytest.approx(answers(model, X[:40]))
+
+
+def test_a_model_of_one_part_is_still_a_sum():
+    model = AutoForestClassifier(random_state=0).fit(np.ones((40, 1)), np.arange(40) % 2)
+    assert model.predict_proba([[1]])[0] == pytest.approx(0.5, abs=0.01)
+    with pytest.raises(ValueError, match="terms of a sum"):
+        model.oob_.score(vote="hard")
