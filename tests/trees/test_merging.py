@@ -16,7 +16,8 @@ def sums(trees, rows):
 
 @pytest.mark.parametrize("n_classes", [0, 3])
 def test_fewer_trees_give_the_same_sum_and_leave_the_forest_as_it_was(n_classes):
-    X, y = samples.mixed(300)
+    X, y = samples.mixed(500)
+    y = y + np.random.default_rng(1).normal(0, 2, 500)  # under noise, the additive model earns much weight
     kind = AutoForestClassifier if n_classes else AutoForestRegressor
     model = kind(random_state=0).fit(X, np.digitize(y, [1, 3]) if n_classes else y)
     trees, rows = model._fitted.ensemble.trees, model.encode(samples.mixed(200, seed=1)[0])
