@@ -7,7 +7,7 @@ import numpy as np
 from oobforest.auditing.context import AuditContext
 from oobforest.auditing.levels import Effects, codes_of, in_runs, shared_pairs
 from oobforest.compiled.buffers import Array
-from oobforest.data.vectors import CATEGORY, DATE
+from oobforest.data.spelling import CATEGORY, DATE
 
 ERRORS = 3.5  # every column is tried, so the evidence must be strong
 # Numbers of values, counted as if all were equally common. With fewer than the second, it is no surprise that

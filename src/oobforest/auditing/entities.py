@@ -9,7 +9,7 @@ from oobforest.auditing.levels import Effects, codes_of
 from oobforest.auditing.outcomes import Outcome
 from oobforest.auditing.remedies import Remedy
 from oobforest.compiled.buffers import Array
-from oobforest.data.vectors import CATEGORY
+from oobforest.data.spelling import CATEGORY
 from oobforest.inspection.related import ranked
 
 _MOST_TRIED = 3

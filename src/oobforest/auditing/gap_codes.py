@@ -11,7 +11,7 @@ from oobforest.auditing.outcomes import Outcome
 from oobforest.auditing.remedies import Remedy
 from oobforest.compiled.buffers import Array
 from oobforest.data.errors import listing
-from oobforest.data.vectors import NUMERIC
+from oobforest.data.spelling import NUMERIC
 from oobforest.tasks.base import NUMBERS
 
 _FEWEST_CELLS = 3

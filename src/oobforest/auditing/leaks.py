@@ -11,7 +11,7 @@ from oobforest.auditing.remedies import Remedy
 from oobforest.auditing.series import movement
 from oobforest.compiled.buffers import Array
 from oobforest.data.errors import listing
-from oobforest.data.vectors import DATE
+from oobforest.data.spelling import DATE
 from oobforest.inspection.related import ranked
 from oobforest.tasks.base import LABELS
 

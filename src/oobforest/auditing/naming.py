@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from oobforest.compiled.buffers import Array
-from oobforest.data.vectors import CATEGORY, NUMERIC
+from oobforest.data.spelling import CATEGORY, NUMERIC
 
 _ID_WORDS = {
     "id",

@@ -13,7 +13,7 @@ from oobforest.auditing.levels import Effects, codes_of, in_runs
 from oobforest.auditing.remedies import Remedy
 from oobforest.auditing.series import follows_file, is_clock, movement
 from oobforest.compiled.buffers import Array
-from oobforest.data.vectors import CATEGORY, DATE
+from oobforest.data.spelling import CATEGORY, DATE
 from oobforest.display.text import figure
 from oobforest.inspection.related import ranked
 

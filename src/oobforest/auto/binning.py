@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
-from scipy import sparse
 
 from oobforest.compiled.buffers import Array
+from oobforest.data.frames import as_dense
 from oobforest.data.tables import RankedTable
 from oobforest.runtime.threads import slices
 from oobforest.trees.assembling import Lookup
@@ -76,7 +76,7 @@ class BinnedTable:
 
 def _dense(table: RankedTable, rows: Array) -> Array:
     matrix = table.take(rows)
-    return matrix.toarray() if sparse.issparse(matrix) else matrix
+    return as_dense(matrix)
 
 
 def _grid(cells: Array) -> Array:

@@ -114,6 +114,10 @@ def as_table(X: Any) -> Any:
     return X
 
 
+def as_dense(matrix: Any) -> Any:
+    return matrix.toarray() if sparse.issparse(matrix) else matrix
+
+
 def column_of(table: Any, label: Any) -> Any:
     return table[:, label] if isinstance(table, np.ndarray) else table[label]
 

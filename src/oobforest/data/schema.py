@@ -12,7 +12,7 @@ from scipy import sparse
 from oobforest.compiled.buffers import Array
 from oobforest.data import limits
 from oobforest.data.blocks import split_table
-from oobforest.data.choosing import categorical_columns, constrained_columns, find_column
+from oobforest.data.choosing import categorical_columns, constrained_columns
 from oobforest.data.columns import Column, read_column
 from oobforest.data.encoding import Encoder, check_sparse
 from oobforest.data.errors import listing
@@ -28,8 +28,6 @@ from oobforest.data.frames import (
 )
 from oobforest.data.spelling import CATEGORY, DATE, NUMERIC, Spelling
 from oobforest.data.survey import MixedColumn, Tally, Typed, type_columns
-
-__all__ = ["Schema", "find_column"]
 
 
 @dataclass(frozen=True)

@@ -7,23 +7,9 @@ import numpy as np
 
 from oobforest.compiled.buffers import Array
 from oobforest.data.columns import Column, read_column
-from oobforest.data.levels import sort_levels
 from oobforest.data.spelling import CATEGORY, DATE, HOLDS, NUMERIC
 from oobforest.data.text import type_text
-from oobforest.data.values import as_number, as_text, is_date, is_missing
-
-__all__ = [
-    "CATEGORY",
-    "DATE",
-    "NUMERIC",
-    "Vector",
-    "as_number",
-    "is_missing",
-    "read_complete",
-    "read_vector",
-    "read_weights",
-    "sort_levels",
-]
+from oobforest.data.values import as_number, as_text, is_date
 
 
 class Vector(NamedTuple):

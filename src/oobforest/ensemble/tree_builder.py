@@ -12,9 +12,10 @@ from typing import Any, cast
 import numpy as np
 
 from oobforest.compiled.buffers import Array
+from oobforest.data.choosing import find_column
 from oobforest.data.errors import listing
 from oobforest.data.ranks import Ranks
-from oobforest.data.schema import Schema, find_column
+from oobforest.data.schema import Schema
 from oobforest.data.tables import RankedTable
 from oobforest.ensemble.builder import Builder, Runner
 from oobforest.ensemble.forest import Forest

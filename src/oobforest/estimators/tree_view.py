@@ -8,7 +8,7 @@ from scipy import sparse
 from sklearn.tree._tree import Tree
 
 from oobforest.compiled.buffers import Array
-from oobforest.data.frames import as_table
+from oobforest.data.frames import as_dense, as_table
 from oobforest.ensemble.forest import Forest
 from oobforest.exports.to_sklearn import as_sklearn_tree, sklearn_threshold
 from oobforest.trees.importance import impurity_drops
@@ -57,7 +57,7 @@ class TreeView(TreeStructure):
         if rows.shape[1] != self.n_features:
             raise ValueError(f"X has {rows.shape[1]} features, but the tree is expecting {self.n_features}.")
         if levels.any() or not sparse.issparse(rows):
-            rows = np.array(rows.toarray() if sparse.issparse(rows) else rows, float)
+            rows = np.array(as_dense(rows), float)
             rows[(levels > 0) & ~((rows >= 0) & (rows < levels))] = np.nan  # no such level
         return self._forest.leaves(rows)[0].astype(np.intp)
 

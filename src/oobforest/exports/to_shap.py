@@ -3,9 +3,9 @@
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from oobforest.compiled.buffers import Array
+from oobforest.data.frames import as_dense
 from oobforest.data.schema import Schema
 from oobforest.exports.numeric_form import NumericForm
 from oobforest.exports.thresholds import for_exact_rows
@@ -56,7 +56,7 @@ class ShapModel(dict[str, Any]):
     def encode(self, X: Any) -> Array:
         """The table to explain: the model's columns, then one for each way in which a category is split."""
         matrix = self._schema.encode(X)
-        matrix = matrix.toarray() if sparse.issparse(matrix) else matrix
+        matrix = as_dense(matrix)
         return self._form.expand(matrix.astype(np.float64)).view(_EXPANDED)
 
     def collapse(self, values: Array) -> Array:

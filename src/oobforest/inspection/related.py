@@ -3,11 +3,11 @@
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import squareform
 
 from oobforest.compiled.buffers import Array
+from oobforest.data.frames import as_dense
 from oobforest.data.schema import Schema
 from oobforest.data.tables import Table
 
@@ -71,7 +71,7 @@ def sample_of(table: Table, rows: Array, columns: Array) -> tuple[Array, Array] 
 
 
 def dense(matrix: Any) -> Array:
-    return np.asarray(matrix.toarray() if sparse.issparse(matrix) else matrix, float)
+    return np.asarray(as_dense(matrix), float)
 
 
 def categories_among(schema: Schema, columns: Array) -> Array:

@@ -7,7 +7,8 @@ import numpy as np
 
 from oobforest.compiled.buffers import Array
 from oobforest.data.frames import take_rows
-from oobforest.data.vectors import read_complete, sort_levels
+from oobforest.data.levels import sort_levels
+from oobforest.data.vectors import read_complete
 
 
 def read_labels(column: Any, name: str, n_rows: int) -> tuple[Array, Array]:

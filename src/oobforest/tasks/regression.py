@@ -7,7 +7,8 @@ import numpy as np
 
 from oobforest.compiled.buffers import Array
 from oobforest.data import limits
-from oobforest.data.vectors import CATEGORY, NUMERIC, read_complete
+from oobforest.data.spelling import CATEGORY, NUMERIC
+from oobforest.data.vectors import read_complete
 from oobforest.tasks.base import Task
 from oobforest.tasks.columns import columns_of
 from oobforest.tasks.response import ABSOLUTE, DEVIANCE, SQUARED

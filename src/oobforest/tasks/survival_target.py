@@ -7,7 +7,8 @@ import numpy as np
 from oobforest.compiled.buffers import Array
 from oobforest.data.errors import listing
 from oobforest.data.frames import column_of, is_frame, labels_of
-from oobforest.data.vectors import CATEGORY, DATE, NUMERIC, read_complete
+from oobforest.data.spelling import CATEGORY, DATE, NUMERIC
+from oobforest.data.vectors import read_complete
 
 EVENT, TIME = 0, 1  # the columns of y
 

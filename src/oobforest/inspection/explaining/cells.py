@@ -10,10 +10,9 @@ from typing import Any, Protocol
 
 import narwhals.stable.v2 as nw
 import numpy as np
-from scipy import sparse
 
 from oobforest.compiled.buffers import Array
-from oobforest.data.frames import is_frame, is_pandas, take_columns, take_rows
+from oobforest.data.frames import as_dense, is_frame, is_pandas, take_columns, take_rows
 from oobforest.data.index import index_of
 from oobforest.data.schema import Schema
 from oobforest.data.spelling import NUMERIC
@@ -47,7 +46,7 @@ class WrittenCells:
             return [_tidy(part.iloc[:, place].tolist()) for place in range(len(columns))]
         if is_frame(part):
             return [_tidy(column.to_list()) for column in nw.from_native(part).iter_columns()]
-        part = part.toarray() if sparse.issparse(part) else part
+        part = as_dense(part)
         return [column if part.dtype.kind in "biuf" else _tidy(list(column)) for column in part.T]
 
 
@@ -60,7 +59,7 @@ class DecodedCells:
 
     def take(self, rows: Array, columns: Array) -> list[Array]:
         part = self.matrix(rows)[:, columns]
-        part = part.toarray() if sparse.issparse(part) else part
+        part = as_dense(part)
         return [self._decode(column, values) for column, values in zip(columns.tolist(), part.T, strict=True)]
 
     def _decode(self, column: int, values: Array) -> Array:

@@ -11,7 +11,7 @@ from oobforest.data.limits import check_memory
 from oobforest.data.ranks import Ranks
 from oobforest.runtime.growing_array import GrowingArray
 from oobforest.runtime.scratch import scratch
-from oobforest.runtime.threads import in_order, slices, with_scratch
+from oobforest.runtime.threads import even_size, in_order, slices, with_scratch
 from oobforest.tasks.response import Response
 from oobforest.trees.growing.grower import grow
 from oobforest.trees.nodes import LEAF, NODE, Layout, Leaves, Trees, narrowed
@@ -50,7 +50,6 @@ def grow_trees(
     draw: Callable[[range], Array],
     members: range,
     threads: int,
-    rows_per_task: int = _ROWS_PER_TASK,
 ) -> Iterator[Trees]:
     """Yield the trees of these members in order, a few at a time. `draw` gives members' bags.
 
@@ -76,9 +75,8 @@ def grow_trees(
         return room
 
     threads = threads if ranks.n_rows * options.max_features * len(members) > _WORK_FOR_THREADS else 1
-    per_task = max(1, min(rows_per_task // ranks.n_rows, -(-len(members) // threads)))
-    n_tasks = -(-len(members) // (per_task * threads)) * threads  # as many for each thread
-    tasks = slices(members.stop, -(-len(members) // n_tasks), members.start)
+    per_task = even_size(len(members), max(1, _ROWS_PER_TASK // ranks.n_rows), threads)
+    tasks = slices(members.stop, per_task, members.start)
     cancel = (lambda: stop.fill(1)) if ranks.n_rows * options.max_features > 2**16 else None
     threads = min(threads, len(tasks))
     work = with_scratch(grow_some, lambda: new_grower(ranks, layout, make_response(), options, stop), threads)
