@@ -8,6 +8,7 @@ import warnings
 from pathlib import Path
 
 import numpy as np
+from scipy import sparse
 
 import oobforest
 from tests import naive
@@ -43,7 +44,7 @@ def member_estimates(model, X):
     """Members by rows by channels."""
     if not hasattr(model, "estimators_features_"):
         matrix = model.encode(X)
-        matrix = as_dense(matrix)
+        matrix = matrix.toarray() if sparse.issparse(matrix) else matrix
         trees = getattr(model, "estimators_", [model])
         return np.array([naive_estimates(trees[0], matrix), *(estimates(tree, X) for tree in trees[1:])])
     if not hasattr(model, "classes_"):
