@@ -47,7 +47,6 @@ def peer_answers(peer, leaf, name):
 
 
 def own_answers(name, **parameters):
-
     model = RandomSurvivalForest(random_state=0, **parameters)
     return [
         answers_of(model.fit(X.iloc[train], y[train]), X.iloc[test], times)

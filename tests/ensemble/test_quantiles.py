@@ -200,6 +200,15 @@ def test_with_few_groups_intervals_rest_on_residuals_and_reach_the_extremes():
         assert bounds.max() > np.quantile(y, 0.98)
 
 
+def test_predictions_below_a_pile_of_zeros_do_not_widen_the_other_rows_intervals():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(6200, 1))
+    y = np.maximum(10 * X[:, 0] + 10 + rng.normal(size=6200), 0)
+    model = BaggingRegressor(LinearRegression(), 30, random_state=0).fit(X[:200], y[:200])
+    high = model.predict_interval(X[200:])[:, 1]
+    assert 0.035 < np.mean(y[200:] > high) < 0.065
+
+
 def test_a_target_that_piles_up_at_its_ends_stays_between_them():
     X, y = samples.linear(600)
     found = RandomForestRegressor(30, random_state=0).fit(X, y.clip(-0.7, 1.3)).predict_quantiles(X, [0, 1])

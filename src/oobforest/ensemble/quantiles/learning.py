@@ -62,17 +62,20 @@ class OutOfBagDistribution:
         weights = observed.weights[used] * np.minimum(n_bags / _FULL_JURY, 1) ** 2
         y, weights = observed.y[used, 0], weights / weights.max()
         predictions, spreads, folds = self.predictions[used], self.spreads[used], self.folds[used]
-        scale = Scale.learn(predictions, spreads, y - predictions, weights)
-        residuals = (y - predictions) / scale(predictions, spreads, self.noises[used])
+        present, groups = training.bags.present, training.bags.units
+        support = Support.of(training.y[present, 0], None if groups is None else groups[present])
+        # A prediction beyond a bound is no error where the target is at that bound.
+        errors = np.where(y == predictions.clip(support.lowest, support.highest), 0, y - predictions)
+        scale = Scale.learn(predictions, spreads, errors, weights)
+        residuals = errors / scale(predictions, spreads, self.noises[used])
         n_independent = _count_independent(residuals, weights, units[used])
 
         def bins(values: Array, rows_per_bin: int) -> Bins:
             n_bins = int(np.clip(n_independent // rows_per_bin, 1, _MOST_BINS))
             return Bins.learn(predictions, values, weights, n_bins, folds)
 
-        present, groups = training.bags.present, training.bags.units
         self.model = Distribution(
-            support=Support.of(training.y[present, 0], None if groups is None else groups[present]),
+            support=support,
             weights=np.array([0, 0, 1.0]),
             targets=bins(y, _ROWS_PER_TARGET_BIN),
             residuals=bins(residuals, _ROWS_PER_RESIDUAL_BIN),
