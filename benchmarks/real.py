@@ -16,6 +16,7 @@ from benchmarks.workloads import CACHE, Workload, coded
 
 TABLES = pd.read_csv(Path(__file__).with_name("real.csv"), index_col="item", keep_default_na=False)
 MOST_ROWS = 100_000
+WARM_UP = ("Wage", "hpc_data", "Computers")  # these compile the kernels
 EQUAL_ERROR = 1.02  # a peer counts only where its test error is at most so many times intelex's
 
 
@@ -78,6 +79,9 @@ def main():
         "table", "rows × columns", "our fit (s)", *forms, "error ÷ intelex's", "pickle (MB)", "fastest peer"
     )
     warnings.simplefilter("ignore")
+    for item in WARM_UP:
+        frame, workload = load(item)
+        measure("oobforest", workload, frame, asked.threads, 1)
     for item in asked.items:
         frame, workload = load(item)
         best, fastest = fastest_peers(asked.peers, workload, asked.threads, asked.seconds)

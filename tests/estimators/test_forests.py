@@ -45,7 +45,8 @@ def test_several_outputs_of_classes():
     model = RandomForestClassifier(40, random_state=0).fit(X, Y)
     assert [part.shape for part in model.predict_proba(X)] == [(300, 3), (300, 2)]
     assert model.oob_decision_function_.shape == (300, 3, 2)
-    assert model.oob_score_ == np.mean((model.oob_.predictions == Y).all(axis=1)) > 0.5
+    assert model.oob_score_ == pytest.approx(np.mean((model.oob_.predictions == Y).all(axis=1)), abs=1e-15)
+    assert model.oob_score_ > 0.5
     assert (model.predict(X) == Y).mean() > 0.99
 
 

@@ -91,7 +91,9 @@ def test_without_x_each_row_is_explained_by_its_jury():
 def test_some_training_rows_have_the_values_that_they_have_among_all(mixed):
     positions, whole = np.array([150, 3, 77]), explain(mixed[0])
     some = forests.explain_juries(fitted_of(mixed[0]), positions)
-    pd.testing.assert_frame_equal(some.reasons(), whole.reasons().iloc[positions], check_dtype=False)
+    # pandas types each column by its cells, and writes a gap as that type does.
+    frames = (own.astype(object).fillna("gap") for own in (some.reasons(), whole.reasons().iloc[positions]))
+    pd.testing.assert_frame_equal(*frames)
 
 
 def test_memorised_noise_earns_nothing_out_of_bag():

@@ -55,6 +55,8 @@ def _describe(value: Any, seen: dict[Any, int]) -> Iterator[Any]:
         yield value.__name__, getattr(value, "__members__", None), getattr(value, "_fields", None)
     elif callable(value) and isinstance(function := inspect.unwrap(value), FunctionType):
         yield from _describe_function(function, seen)
+    elif hasattr(type(value), "address"):  # another kernel, which can be called only through an address
+        yield type(value).__name__
     else:
         yield repr(value)
 
