@@ -53,12 +53,13 @@ def measure(library, workload, X, threads, seconds):
 
 
 def fastest_peers(names, workload, threads, seconds):
-    """The least times to fit and to predict at equal error, intelex's error, and whose times they are."""
+    """The least times to fit and to predict at equal error, whose they are, and intelex's figures."""
     peers = {name: measure(name, workload, workload.X, threads, seconds)[:3] for name in {"intelex", *names}}
     error = peers["intelex"][2]
     equal = [name for name, figures in peers.items() if figures[2] <= EQUAL_ERROR * error]
     fit, predict = (min(equal, key=lambda name: peers[name][step]) for step in (0, 1))
-    return (peers[fit][0], peers[predict][1], error), fit if fit == predict else f"{fit}, {predict}"
+    whose = fit if fit == predict else f"{fit}, {predict}"
+    return (peers[fit][0], peers[predict][1]), whose, peers["intelex"]
 
 
 def main():
@@ -67,13 +68,13 @@ def main():
     parser.add_argument(
         "--peers",
         nargs="*",
-        default=BOOSTERS,
+        default=["xgboost"],
         choices=[*BOOSTERS, "intelex", "scikit-learn"],
         help="beside intelex",
     )
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--seconds", type=float, default=0.6, help="to spend on repeating each fit")
-    asked, ratios = parser.parse_args(), []
+    asked, ratios, alone = parser.parse_args(), [], []
     forms = [f"{step}, {form}" for step in ("fit", "predict") for form in ("array", "pandas", "polars")]
     print_header(
         "table", "rows × columns", "our fit (s)", *forms, "error ÷ intelex's", "pickle (MB)", "fastest peer"
@@ -84,17 +85,20 @@ def main():
         measure("oobforest", workload, frame, asked.threads, 1)
     for item in asked.items:
         frame, workload = load(item)
-        best, fastest = fastest_peers(asked.peers, workload, asked.threads, asked.seconds)
+        best, fastest, intelex = fastest_peers(asked.peers, workload, asked.threads, asked.seconds)
         ours = [
             measure("oobforest", workload, X, asked.threads, asked.seconds / 2)
             for X in (workload.X, frame, pl.from_pandas(frame))
         ]
         ratios.append([best[step] / own[step] for step in (0, 1) for own in ours])
-        ratios[-1].append((ours[0][2] + 1e-9) / (best[2] + 1e-9))
+        ratios[-1].append((ours[0][2] + 1e-9) / (intelex[2] + 1e-9))
+        alone.append([intelex[step] / own[step] for step in (0, 1) for own in ours])
         shape = f"{workload.n_train:,} × {frame.shape[1]:,}"
         print_row(item, shape, ours[0][0], *ratios[-1], len(pickle.dumps(ours[1][3])) / 1e6, fastest)
     print_row("geometric mean", "", "", *map(geometric_mean, zip(*ratios, strict=True)), "", "")
     print_row("lowest", "", "", *np.min(ratios, axis=0)[:-1], "", "", "")
+    print_row("geometric mean, intelex alone", "", "", *np.exp(np.log(alone).mean(axis=0)), "", "", "")
+    print_row("lowest, intelex alone", "", "", *np.min(alone, axis=0), "", "", "")
 
 
 if __name__ == "__main__":
