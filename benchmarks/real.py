@@ -16,7 +16,7 @@ from benchmarks.workloads import CACHE, Workload, coded
 
 TABLES = pd.read_csv(Path(__file__).with_name("real.csv"), index_col="item", keep_default_na=False)
 MOST_ROWS = 100_000
-WARM_UP = ("Wage", "hpc_data", "Computers")  # these compile the kernels
+WARM_UP = ("Wage", "hpc_data", "Computers", "MplsStops", "grants_other")  # these compile the kernels
 EQUAL_ERROR = 1.02  # a peer counts only where its test error is at most so many times intelex's
 
 
@@ -82,7 +82,8 @@ def main():
     warnings.simplefilter("ignore")
     for item in WARM_UP:
         frame, workload = load(item)
-        measure("oobforest", workload, frame, asked.threads, 1)
+        for X in (workload.X, frame, pl.from_pandas(frame)):
+            measure("oobforest", workload, X, asked.threads, 0.6)
     for item in asked.items:
         frame, workload = load(item)
         best, fastest, intelex = fastest_peers(asked.peers, workload, asked.threads, asked.seconds)
