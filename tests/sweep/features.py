@@ -1,10 +1,11 @@
 """The kernels beyond fitting and predicting. Some cases try one of them each."""
 
 import numpy as np
-from sklearn.base import is_classifier
+from sklearn.base import clone, is_classifier
 
 import oobforest
 from tests.trees.in_sets import in_sets
+from tests.trees.small_copies import small_copies
 
 
 def has_juries(model):
@@ -99,6 +100,15 @@ def row_sets(case, whole, scale):
                 np.testing.assert_array_equal(votes.sums, oob.votes.sums)
 
 
+def copied_subtrees(case, whole, scale):
+    if is_bagging(case.model):
+        return
+    with small_copies(70):
+        model = clone(case.model).fit(case.X, case.y, **case.extras)
+    answers = model.predict_proba(case.X) if is_classifier(model) else model.predict(case.X)
+    assert all(np.abs(own).max() <= scale * (1 + 1e-9) for own in answers)
+
+
 # One case in so many tries each. The numbers are primes, so that they fall on every kind of case.
 FEATURES = {
     permutation_importance: 17,
@@ -109,4 +119,5 @@ FEATURES = {
     self_tuning: 101,
     survival_curves: 23,
     row_sets: 5,
+    copied_subtrees: 3,
 }

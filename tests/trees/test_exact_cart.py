@@ -15,7 +15,9 @@ from oobforest import (
     RandomForestClassifier,
     RandomForestRegressor,
 )
+from oobforest.data.ranking import rank_table
 from tests import naive
+from tests.trees.small_copies import small_copies
 
 SEEDS = st.integers(0, 10**6)
 SINGLE = 1e-3  # of a node's loss: the most that a forest's rounded sums may cost
@@ -32,6 +34,14 @@ def random_table(rng, n, n_levels):
     return X, weights
 
 
+def is_settled(X, y, w, merges):
+    """The targets are all one; or, in a forest, each set of equal rows has one mean, so no split can gain."""
+    if np.ptp(y, axis=0).max() == 0 or not merges:
+        return np.ptp(y, axis=0).max() == 0
+    sets = np.unique(np.nan_to_num(X, nan=np.inf), axis=0, return_inverse=True)[1]
+    return np.ptp(np.bincount(sets, w * y) / np.bincount(sets, w)) < 1e-12
+
+
 def check_tree(kind, X, y, w, categories, criterion, min_leaf=1, rounding=0):
     table = sparse.csr_array(X) if not categories and len(X) % 3 == 0 else X
     model = kind(
@@ -45,7 +55,10 @@ def check_tree(kind, X, y, w, categories, criterion, min_leaf=1, rounding=0):
         best = naive.best_gain(X[rows], y[rows], w[rows], categories, criterion, min_leaf)
         assert tree.n_node_samples[node] == len(rows)
         if tree.children_left[node] < 0:
-            assert best is None or np.ptp(y[rows], axis=0).max() == 0
+            assert best is None or is_settled(X[rows], y[rows], w[rows], merges=rounding > 0)
+            assert tree.impurity[node] == pytest.approx(
+                naive.loss(y[rows], w[rows], criterion) / w[rows].sum(), rel=1e-5, abs=1e-7
+            )
             assert (leaves[rows] == node).all()
             continue
         parent, left, right = (
@@ -178,3 +191,34 @@ def test_targets_of_every_scale_get_their_best_splits():
     X = rng.integers(0, 40, (250, 3)) * 1.0
     y = rng.normal(size=250) * 10.0 ** np.where(X[:, 0] < 4, 12, np.where(X[:, 1] < 6, 5, 0))
     check_tree(regression_forest_of_one(250), X, y, np.ones(250), [], "squared_error", 1, SINGLE)
+
+
+def coarse_table(rng, n):
+    X = rng.integers(0, [5, 6, 3], (n, 3)) * 1.0
+    X[rng.random(X.shape) < 0.05] = np.nan
+    return X
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("n_classes", [0, 2, 5])
+def test_rows_that_repeat_get_their_best_splits(n_classes, weighted):
+    rng, n = np.random.default_rng(n_classes), 500
+    X, w = coarse_table(rng, n), rng.choice([0, 0.3, 2.5], n) if weighted else np.ones(n)
+    assert len(rank_table(X, np.zeros(3, np.int32), w == 0, 1).patterns) == n
+    if n_classes:
+        check_tree(forest_of_one(n), X, rng.integers(0, n_classes, n), w, [], "gini", 1, SINGLE * weighted)
+    else:
+        check_tree(regression_forest_of_one(n), X, rng.normal(50, 1, n), w, [2], "squared_error", 1, SINGLE)
+
+
+@pytest.mark.parametrize("n_classes", [0, 2, 5])
+def test_subtrees_grown_on_a_copy_get_their_best_splits(n_classes):
+    rng, n = np.random.default_rng(n_classes), 421
+    X, w = rng.integers(0, [40, 9, 2, 30], (n, 4)) * 1.0, rng.choice([0.3, 1, 2.5], n)
+    X[::9, 0] = np.nan
+    with small_copies(100) as copies:
+        if n_classes:
+            check_tree(forest_of_one(n), X, rng.integers(0, n_classes, n), w, [], "gini", 2, SINGLE)
+        else:
+            check_tree(regression_forest_of_one(n), X, rng.normal(size=n), w, [], "squared_error", 1, SINGLE)
+    assert copies[0].n_drafts > 0

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from oobforest.compiled.addresses import bytes_at
-from oobforest.compiled.bits import shift_right, wrapping_add, wrapping_multiply
+from oobforest.compiled.bits import wrapping_add
 from oobforest.compiled.buffers import Array, Bytes, Ints, Longs, as_ints, as_longs
 from oobforest.compiled.kernels import inline, kernel
 from oobforest.data.arrow import BUFFERS, CHILDREN, FIELDS, FORMAT, LENGTH, OFFSET, exported
-from oobforest.data.fingerprints import GOLDEN
+from oobforest.data.fingerprints import slot_of, stirred
 
 _VIEWS, _LONG_OFFSETS = ord("v"), ord("U")  # how the formats of Arrow's text start; "u" has short offsets
 _INLINE = 12  # bytes of text that a view holds itself
@@ -68,11 +68,6 @@ def _by_column(codes: Array, cells: list[Any], ends: Array) -> list[Numbered]:
     return [(own, cells[start:end]) for own, (start, end) in zip(codes, bounds, strict=True)]
 
 
-@inline
-def _slot(key: int, bits: int) -> int:
-    return shift_right(wrapping_multiply(key, GOLDEN), 64 - bits)
-
-
 @kernel
 def _number_objects(pointers: Longs, slots: Ints, codes: Longs, ends: Longs, firsts: Longs) -> None:
     """A slot holds the number, from 1, of the last object that fell in it."""
@@ -80,7 +75,7 @@ def _number_objects(pointers: Longs, slots: Ints, codes: Longs, ends: Longs, fir
     for column in range(len(ends)):
         earlier, start = count, column * n_rows
         for cell in range(start, start + n_rows):
-            slot = _slot(pointers[cell], _OBJECT_BITS)
+            slot = slot_of(pointers[cell], _OBJECT_BITS)
             if slots[slot] <= earlier or pointers[firsts[slots[slot] - 1]] != pointers[cell]:
                 if count - earlier > _FEW_OBJECTS + (cell - start) // 2:
                     codes[start + n_rows - 1] = _GIVEN_UP
@@ -127,8 +122,7 @@ def _key(address: int, size: int, readable: int) -> int:
     if size < 8:
         return _word(address, 0) & ((1 << 8 * size) - 1)
     while size > 8:
-        key = wrapping_multiply(key ^ _word(address, 0), GOLDEN)
-        key, address, size = key ^ shift_right(key, 32), address + 8, size - 8
+        key, address, size = stirred(key, _word(address, 0)), address + 8, size - 8
     return wrapping_add(key, _word(address + size - 8, 0))
 
 
@@ -158,7 +152,7 @@ def _number_texts(structs: Longs, slots: Ints, bits: int, codes: Longs, ends: Lo
                 if not validity or bytes_at(validity + (row >> 3), 1)[0] >> (row & 7) & 1:
                     address, size, readable = _locate(array, form, row)
                     key = _key(address, size, readable)
-                    slot = _slot(key, bits)
+                    slot = slot_of(key, bits)
                     while slots[slot] > earlier and not _is_same(
                         found[_WORDS * (slots[slot] - 1) :], key, address, size
                     ):

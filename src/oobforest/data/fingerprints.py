@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from oobforest.compiled.bits import wrapping_add, wrapping_multiply
+from oobforest.compiled.bits import shift_right, wrapping_add, wrapping_multiply
 from oobforest.compiled.buffers import Array, Floats, Longs
 from oobforest.compiled.kernels import inline, kernel
 from oobforest.data.keys import cell_key
@@ -14,6 +14,18 @@ from oobforest.primitives.random import mix
 from oobforest.runtime.threads import slices
 
 GOLDEN = 0x9E3779B97F4A7C15 - 2**64  # 2^64 over the golden ratio: its multiples spread evenly
+
+
+@inline
+def stirred(key: int, word: int) -> int:
+    """A quick hash, for tables that compare the values too."""
+    key = wrapping_multiply(key ^ word, GOLDEN)
+    return key ^ shift_right(key, 32)
+
+
+@inline
+def slot_of(key: int, bits: int) -> int:
+    return shift_right(wrapping_multiply(key, GOLDEN), 64 - bits)
 
 
 @inline

@@ -11,6 +11,7 @@ from oobforest.compiled.structs import Struct
 from oobforest.data.bins import write_codes
 from oobforest.data.errors import InfiniteCell
 from oobforest.data.keys import MISSING, cell_key, number_keys
+from oobforest.data.patterns import find_repeats
 from oobforest.data.ranks import Ranks
 from oobforest.primitives.sorting import RADIX_COUNTS, radix_order
 from oobforest.runtime.growing_array import GrowingArray
@@ -193,6 +194,11 @@ def rank_table(matrix: Array, levels: Array, absent: Array | None, threads: int)
         masks=np.minimum(256**widths - 1, 2**31 - 1).astype(np.int32),
     )
     _transpose(ranked.packed, ranks)
+    rows = ranks.packed[: len(ranked.packed)].reshape(len(matrix), -1)
+    present = slice(None) if absent is None else ~absent
+    if repeats := find_repeats(rows[present]):
+        ranks.patterns = np.zeros(len(matrix), np.int32)
+        ranks.patterns[present] = repeats.numbers
     return ranks
 
 

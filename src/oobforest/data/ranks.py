@@ -27,6 +27,7 @@ class Ranks(Struct):
     masks: Ints = _NO_INTS
     codes: Bytes = np.empty(0, np.uint8)  # columns by rows, for the search of large nodes; see `bins.py`
     gaps: Bytes  # per column: whether any value may be missing
+    patterns: Ints = _NO_INTS  # per row, a number that equal rows share; empty unless many rows repeat
     # A sparse table keeps, column after column, the cells that are not zero.
     cell_starts: Longs = _NO_LONGS
     cell_rows: Ints = _NO_INTS

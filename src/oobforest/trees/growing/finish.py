@@ -1,6 +1,7 @@
 """From drafts to a finished tree: pruning, and the order of the nodes."""
 
 from oobforest.compiled.bits import bits_to_float, float_to_bits, pick
+from oobforest.compiled.callbacks import invoke
 from oobforest.compiled.kernels import inline, step
 from oobforest.trees.growing.leaves import summarize_leaves
 from oobforest.trees.nodes import Leaves, Trees, join_means
@@ -26,6 +27,8 @@ def finish(g: Grower, out: Trees, leaves: Leaves, tree: int) -> None:
         weights[leaf], rows[leaf], impurities[leaf] = draft.weight, draft.stop - draft.start, draft.impurity
         n_splits += split
     out.roots[tree + 1] = root + size
+    if g.parts.count_repeats:
+        invoke(g.parts.count_repeats, g, size, rows, impurities)
     pending = out.width > 1 or g.response.summarize != 0
     n_entries = summarize_leaves(g, out, tree) if pending else 0
     out.entry_starts[tree + 1] = out.entry_starts[tree] + n_entries

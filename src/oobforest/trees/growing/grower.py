@@ -11,6 +11,7 @@ from oobforest.trees.growing.finish import finish
 from oobforest.trees.growing.frontier import pop, push
 from oobforest.trees.growing.large_nodes import bequeath, inherit, is_resolved, renew_words
 from oobforest.trees.growing.leaves import draft_leaf
+from oobforest.trees.growing.nearby import LARGE_BAG, SMALLEST_COPY
 from oobforest.trees.growing.partition import partition
 from oobforest.trees.growing.relabel import describe_rows
 from oobforest.trees.growing.small_nodes import split_small_nodes
@@ -22,7 +23,7 @@ from oobforest.trees.splitting.state import Grower
 
 
 @kernel
-def grow(g: Grower, bags: Ints, first_member: int, out: Trees, leaves: Leaves) -> None:
+def grow(g: Grower, near: Grower, bags: Ints, first_member: int, out: Trees, leaves: Leaves) -> None:
     """Grow a tree on each of some bags, given as a count for every row of the table."""
     n = g.ranks.n_rows
     for tree in range(len(bags) // n):
@@ -30,18 +31,49 @@ def grow(g: Grower, bags: Ints, first_member: int, out: Trees, leaves: Leaves) -
         if len(g.response.by_member):
             _take_own_values(g.response, first_member + tree)
         size = _fill(g, bags[tree * n : (tree + 1) * n])
+        if g.parts.merge_repeats:
+            invoke(g.parts.merge_repeats, g, size)
+            size = g.repeats.n_leaders
         if len(g.layout.ordered):
             describe_rows(g, 0, size)
             invoke(g.parts.order_levels, g)
         g.n_drafts, g.n_frontier = 1, 0
         _bound(g, 0, -math.inf, math.inf)
         _open(g, 0, 0, size, 0, 0, 0.0, 0.0)
-        while g.n_frontier and (g.n_drafts + 1) // 2 != g.options.max_leaves and not g.stop[0]:
-            _add_children(g, pop(g))
-            if g.batch.n_waiting > MOST_WAITING:
-                split_small_nodes(g)
-        split_small_nodes(g)
+        most_copied = g.most_copied if size > LARGE_BAG * g.most_copied else 0
+        while True:
+            index = _grow_frontier(g, most_copied)
+            if index < 0:
+                break
+            _grow_nearby(g, near, index)
         finish(g, out, leaves, tree)
+
+
+@step
+def _grow_frontier(g: Grower, most_copied: int) -> int:
+    """To the leaves, and return -1; or only as far as a node whose rows should be copied, and return it."""
+    index = -1
+    while g.n_frontier and (g.n_drafts + 1) // 2 != g.options.max_leaves and not g.stop[0]:
+        index = pop(g)
+        if most_copied // SMALLEST_COPY <= g.drafts[index].stop - g.drafts[index].start <= most_copied:
+            break
+        _add_children(g, index)
+        index = -1
+        if g.batch.n_waiting > MOST_WAITING:
+            split_small_nodes(g)
+    split_small_nodes(g)
+    return index
+
+
+@inline
+def _grow_nearby(g: Grower, near: Grower, index: int) -> None:
+    start, stop = g.drafts[index].start, g.drafts[index].stop
+    invoke(g.parts.copy_rows, g, near, start, stop)
+    near.frontier[0], near.n_frontier, near.n_drafts = index, 1, g.n_drafts
+    _grow_frontier(near, 0)
+    g.n_drafts = near.n_drafts
+    for i in range(start, stop):
+        g.rows[i] = near.stored[g.rows[i]]
 
 
 @inline

@@ -35,14 +35,14 @@ def pure_value(g: Grower, target: float) -> int:
 @step
 def lay_out(g: Grower, index: int) -> tuple[int, int]:
     """Where a leaf's rows start and stop. Those of a small node are first copied to the spare room."""
-    draft, place = g.drafts[index], g.ranks.n_rows
+    draft, place = g.drafts[index], g.spare
     members = draft.cut if g.plain and draft.stop - draft.start <= MOST_ROWS else 0
     if not members:
         return draft.start + 0, draft.stop + 0
     while members:
         g.rows[place] = g.rows[draft.start + first_bit(members)]
         members, place = without_first(members), place + 1
-    return g.ranks.n_rows, place
+    return g.spare, place
 
 
 @inline

@@ -13,9 +13,10 @@ from oobforest.runtime.growing_array import GrowingArray
 from oobforest.runtime.scratch import scratch
 from oobforest.runtime.threads import even_size, in_order, slices, with_scratch
 from oobforest.tasks.response import Response
+from oobforest.trees.growing.allocation import new_grower
 from oobforest.trees.growing.grower import grow
+from oobforest.trees.growing.nearby import nearby_grower
 from oobforest.trees.nodes import LEAF, NODE, Layout, Leaves, Trees, narrowed
-from oobforest.trees.splitting.allocation import new_grower
 from oobforest.trees.splitting.state import Grower, TreeOptions
 
 SHRINK = "Lower n_estimators or max_samples, or raise min_samples_leaf."
@@ -59,7 +60,11 @@ def grow_trees(
 
     spare: SimpleQueue[tuple[Trees, Leaves]] = SimpleQueue()  # fresh memory costs page faults
 
-    def grow_some(task: range, grower: Grower) -> tuple[Trees, Leaves]:
+    def new_growers() -> tuple[Grower, Grower]:
+        grower = new_grower(ranks, layout, make_response(), options, stop)
+        return grower, nearby_grower(grower)
+
+    def grow_some(task: range, growers: tuple[Grower, Grower]) -> tuple[Trees, Leaves]:
         bags = draw(task)
         bag_rows = int(np.count_nonzero(bags > 0))
         try:
@@ -67,9 +72,9 @@ def grow_trees(
         except Empty:
             room = None
         if room is None or len(room[1].rows) < bag_rows:
-            room = _room(layout, grower.response, per_task, bag_rows + bag_rows // 8)
+            room = _room(layout, growers[0].response, per_task, bag_rows + bag_rows // 8)
         trees, leaves = room
-        grow(grower, bags, task.start, trees, leaves)
+        grow(*growers, bags, task.start, trees, leaves)
         n_leaves = (trees.roots[len(task)] + len(task)) // 2
         trees.leaves = {name: narrowed(getattr(leaves, name)[:n_leaves]) for name in Leaves.names}
         return room
@@ -79,7 +84,7 @@ def grow_trees(
     tasks = slices(members.stop, per_task, members.start)
     cancel = (lambda: stop.fill(1)) if ranks.n_rows * options.max_features > 2**16 else None
     threads = min(threads, len(tasks))
-    work = with_scratch(grow_some, lambda: new_grower(ranks, layout, make_response(), options, stop), threads)
+    work = with_scratch(grow_some, new_growers, threads)
     for task, room in zip(tasks, in_order(work, tasks, threads, cancel), strict=True):
         yield room[0].part(range(len(task)))
         spare.put(room)

@@ -47,6 +47,10 @@ Drafts: TypeAlias = Annotated[Array, DRAFT]
 LEGACY = np.dtype([("left", np.int64), ("right", np.int64), ("per_weight", float), ("per_target", float)])
 Legacies: TypeAlias = Annotated[Array, LEGACY]
 
+# A set of equal rows in a bag. Its sums are about `centre`, the target of the first.
+MERGED = np.dtype([("rows", np.int64)] + [(name, float) for name in ("weight", "centre", "sum", "squares")])
+MergedRows: TypeAlias = Annotated[Array, MERGED]
+
 
 class TreeOptions(Struct):
     seed: int
@@ -182,6 +186,15 @@ class Levels(Struct):
     orders: Ints  # the tree's table
 
 
+class Repeats(Struct):
+    """For growing on one row in place of all that are like it. Empty if rows are not merged."""
+
+    sets: Ints  # per row: its place in `merged`
+    merged: MergedRows
+    targets: Floats  # since the response's values become the means of the sets
+    n_leaders: int = 0
+
+
 class Split(Struct):
     """The best split so far."""
 
@@ -213,6 +226,9 @@ class Parts(Struct):
     order_levels: int
     order_few_levels: int
     order_class_sums: int
+    merge_repeats: int
+    count_repeats: int
+    copy_rows: int = 0
 
 
 class Grower(Struct):
@@ -224,7 +240,9 @@ class Grower(Struct):
     stop: Bytes  # set by another thread to abandon the work
     random: Random  # for columns
     chance: Random  # for random cuts, afresh in each node
-    rows: Ints  # the bag, ascending within each node; from `n_rows` on, spare room
+    rows: Ints  # the bag, ascending within each node; from `spare` on, room for other uses
+    spare: int
+    most_copied: int = 0  # rows; see `nearby.py`
     weights: Floats  # per row of the table: its weight in the bag
     words: Longs  # beside each of `rows`; see `words.py`
     sweep_rows: int  # the largest node to search without bins
@@ -248,5 +266,6 @@ class Grower(Struct):
     levels: Levels
     coded: Coded
     batch: Batch
+    repeats: Repeats
     best: Split
     parts: Parts

@@ -11,6 +11,7 @@ import numpy as np
 from oobforest.compiled.buffers import Array
 from oobforest.compiled.row_sets import SET_ROWS
 from oobforest.data.errors import InfiniteCell
+from oobforest.data.patterns import Patterns, find_repeats
 from oobforest.data.ranks import Ranks
 from oobforest.data.tables import count_rows
 from oobforest.runtime.threads import count_threads, even_size, share_out, slices
@@ -27,7 +28,8 @@ Rows: TypeAlias = Any  # a matrix of numbers and level positions, a CSR matrix, 
 _WALKS_PER_THREAD = 2**14  # fewer are done sooner than a thread wakes
 _WALKS_PER_TILE = 2**23  # keeps Ctrl-C prompt
 _EXITS_PER_TILE = 2**20  # trees by rows, of two bytes each
-_FEW_ROWS = 16
+_FEW_ROWS, _MANY_ROWS = 16, 4096
+_TREES_PER_COLUMN = 6
 _LARGE_FIT = 2**22  # trees by rows; a smaller one gains too little to wait for sets to be compiled
 _LARGE_TREE = 2**15  # nodes; it outgrows the processor's own cache
 
@@ -94,6 +96,23 @@ def _over_tiles(
 def collect_votes(
     trees: Trees, members: range, rows: Rows, votes: Votes, n_jobs: int | None, mask: OOBMask = ALL_ROWS
 ) -> None:
+    if mask is ALL_ROWS and (repeats := _repeats(members, rows, votes)):
+        once = votes.take(repeats.firsts)
+        _collect(trees, members, rows[repeats.firsts], once, n_jobs, mask)
+        votes.put(slice(None), once.take(repeats.numbers))
+    else:
+        _collect(trees, members, rows, votes, n_jobs, mask)
+
+
+def _repeats(members: range, rows: Rows, votes: Votes) -> Patterns | None:
+    """Looked for only where that is quick beside the walks, and where no row has votes yet."""
+    is_narrow = isinstance(rows, np.ndarray) and _TREES_PER_COLUMN * rows.shape[1] <= len(members)
+    return find_repeats(rows) if is_narrow and len(rows) >= _MANY_ROWS and not votes.sizes.any() else None
+
+
+def _collect(
+    trees: Trees, members: range, rows: Rows, votes: Votes, n_jobs: int | None, mask: OOBMask
+) -> None:
     order = _like_with_like(trees, members, rows, n_jobs) if mask is ALL_ROWS else None
     own = votes if order is None else votes.take(order)
 
@@ -109,7 +128,7 @@ def collect_votes(
 
 def _like_with_like(trees: Trees, members: range, rows: Rows, n_jobs: int | None) -> Array | None:
     """An order in which neighbours take much the same paths through large trees, if it is worth finding."""
-    many = isinstance(rows, np.ndarray) and len(rows) >= 4096 and len(members) >= 32
+    many = isinstance(rows, np.ndarray) and len(rows) >= _MANY_ROWS and len(members) >= 32
     if not many or len(trees.nodes) < _LARGE_TREE * len(trees) or trees.width + rows.shape[1] > len(members):
         return None
     return np.argsort(leaves_reached(trees.part(members[:1]), rows, n_jobs)[0])

@@ -38,7 +38,7 @@ class Votes(Struct):
             hard=self.hard,
         )
 
-    def put(self, rows: Array, votes: "Votes") -> None:
+    def put(self, rows: Array | slice, votes: "Votes") -> None:
         self.sums[rows], self.sizes[rows] = votes.sums, votes.sizes
         if len(self.squares):
             self.squares[rows] = votes.squares

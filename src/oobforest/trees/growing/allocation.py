@@ -10,6 +10,7 @@ from oobforest.primitives.random import Random
 from oobforest.primitives.sorting import RADIX_COUNTS
 from oobforest.runtime.scratch import scratch
 from oobforest.tasks.response import ABSOLUTE, SQUARED, Response
+from oobforest.trees.growing.repeats import count_repeats, merge_repeats, new_repeats
 from oobforest.trees.nodes import FEW_LEVELS, Layout
 from oobforest.trees.splitting.all_pairs import try_all_pairs
 from oobforest.trees.splitting.batch import MOST_ROWS, Batch
@@ -35,6 +36,7 @@ from oobforest.trees.splitting.state import (
     Levels,
     Node,
     Parts,
+    Repeats,
     Split,
     TreeOptions,
 )
@@ -73,7 +75,7 @@ def _is_plain(ranks: Ranks, response: Response, options: TreeOptions) -> bool:
 
 
 def _choose_parts(
-    ranks: Ranks, layout: Layout, response: Response, options: TreeOptions, plain: bool
+    ranks: Ranks, layout: Layout, response: Response, options: TreeOptions, plain: bool, repeats: Repeats
 ) -> Parts:
     is_paired = response.width == 1 and options.criterion == SQUARED
     is_coded = plain and ranks.stride and not options.random_cuts and response.classes <= CODED_CLASSES
@@ -88,6 +90,8 @@ def _choose_parts(
         order_levels: len(layout.ordered),
         order_few_levels: layout.routed and not is_coded,
         order_class_sums: layout.routed and is_coded and not is_paired,
+        merge_repeats: len(repeats.sets),
+        count_repeats: len(repeats.sets),
     }
     return Parts(
         **{part.function.__name__: part.address if is_wanted else 0 for part, is_wanted in wanted.items()}
@@ -107,6 +111,7 @@ def new_grower(ranks: Ranks, layout: Layout, response: Response, options: TreeOp
     cells = max(min(n_levels * n_slots, entries), (FEW_LEVELS + 1) * CODED_CLASSES) if layout.routed else 0
     plain = _is_plain(ranks, response, options)
     n_planes = 2 + response.classes * (2 < response.classes <= CODED_CLASSES)
+    repeats = new_repeats(ranks, response, options, plain)
     return Grower(
         ranks=ranks,
         layout=layout,
@@ -122,6 +127,7 @@ def new_grower(ranks: Ranks, layout: Layout, response: Response, options: TreeOp
         if _sweeps(ranks, options, plain)
         else 0,
         rows=_per_row(2 * n + MOST_ROWS, np.int32),
+        spare=n,
         stored=_per_row(0 if ranks.stride else n, np.int32),
         columns=np.zeros(n_columns, np.int32),
         constant=_ints(2 * n_columns),
@@ -193,6 +199,7 @@ def new_grower(ranks: Ranks, layout: Layout, response: Response, options: TreeOp
             legacies=np.zeros(1 + n // MOST_ROWS, LEGACY),
         ),
         batch=Batch.empty(options.max_features * plain, ranks.stride),
+        repeats=repeats,
         best=Split(),
-        parts=_choose_parts(ranks, layout, response, options, plain),
+        parts=_choose_parts(ranks, layout, response, options, plain, repeats),
     )
