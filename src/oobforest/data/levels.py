@@ -57,6 +57,13 @@ def _meaning(value: Any) -> Any:
     return TRUTHS.get(text.lower(), text)
 
 
+def _cases(values: list[Any]) -> set[str]:
+    """Whether all are in lower case, upper case or both; or neither, unless all are ASCII with no spaces."""
+    text = "".join(values) if set(map(type, values)) == {str} else " "
+    is_tidy = text.isascii() and text.isprintable() and " " not in text
+    return {case for case in ("lower", "upper") if is_tidy and getattr(text, case)() == text}
+
+
 class Levels:
     def __init__(self, name: str, levels: list[Any]) -> None:
         self.name, self.levels = name, levels
@@ -76,17 +83,24 @@ class Levels:
             unseen = [value for value, place in zip(values, found, strict=True) if place is np.nan]
         if found.count(np.nan) == len(values):
             self._check_kind(values)
-        self._check_case(unseen)
+        if unseen:
+            self._check_case(unseen)
         return found
 
     def _are_plainly_new(self, values: list[Any]) -> bool:
         """Whether none can be a level that is spelled otherwise: a quick way out for identifiers."""
+        if self._cases & _cases(values) and all(map(_ORDINARY.fullmatch, values)):
+            return True
         return (
             set(map(type, values)) == {str}
             and "".join(values).isascii()
             and self._by_lower_case.keys().isdisjoint(map(str.lower, map(str.strip, values)))
             and (len(self._texts) == len(self._by_meaning) or all(map(_ORDINARY.fullmatch, values)))
         )
+
+    @cached_property
+    def _cases(self) -> set[str]:
+        return _cases(self.levels)
 
     @cached_property
     def _by_meaning(self) -> dict[Any, int | None]:

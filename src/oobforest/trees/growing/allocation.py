@@ -4,7 +4,7 @@ import numpy as np
 
 from oobforest.compiled.buffers import Array
 from oobforest.compiled.simd import LANES
-from oobforest.data.bins import CODES
+from oobforest.data.bins import CODES, COPIES
 from oobforest.data.ranks import Ranks
 from oobforest.primitives.random import Random
 from oobforest.primitives.sorting import RADIX_COUNTS
@@ -189,7 +189,7 @@ def new_grower(ranks: Ranks, layout: Layout, response: Response, options: TreeOp
         coded=Coded(
             allowed=plain and response.classes <= CODED_CLASSES,
             classes=_ints(CODED_CLASSES),
-            class_weights=np.zeros(CODED_CLASSES, np.int64),
+            class_weights=np.zeros(CODED_CLASSES * (1 + COPIES), np.int64),
             columns=_ints(CODED_COLUMNS),
             sums=_floats(plain * n_planes * PLANE).view(np.int64),
             moved=np.zeros(CODES, np.int64),

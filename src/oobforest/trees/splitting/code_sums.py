@@ -2,7 +2,16 @@
 
 from oobforest.compiled.buffers import Bytes, Ints, Longs
 from oobforest.compiled.kernels import inline, step
-from oobforest.trees.splitting.state import CLASS_PLANES, CODE_STRIDE, CODED_ROWS, PLANE, ROW_PLANE, Grower
+from oobforest.data.bins import COPIES
+from oobforest.trees.splitting.state import (
+    CLASS_PLANES,
+    CODE_STRIDE,
+    CODED_CLASSES,
+    CODED_ROWS,
+    PLANE,
+    ROW_PLANE,
+    Grower,
+)
 from oobforest.trees.splitting.words import LOW_HALF
 
 _WORDS, _ROWS, _CLASSES = 0, 1, 2  # what is added up
@@ -75,12 +84,13 @@ def _add_row(row: int, word: int, codes: tuple[Bytes, ...], sums: Longs, n_colum
 def list_classes(g: Grower) -> None:
     """With more than two classes: those that the node holds, and their weights."""
     coded, weights, words = g.coded, g.coded.class_weights, g.words[g.node.start : g.node.start + g.node.size]
-    for label in range(g.response.classes):
-        weights[label] = 0
-    for i in range(len(words)):
-        weights[words[i] >> 32] += words[i] & LOW_HALF
+    for i in range(len(words)):  # in copies, so that no addition waits for the one before
+        weights[CODED_CLASSES + (words[i] >> 32) * COPIES + (i & COPIES - 1)] += words[i] & LOW_HALF
     coded.n_classes = coded.whole = 0
     for label in range(g.response.classes):
+        copies, weights[label] = weights[CODED_CLASSES + label * COPIES :], 0
+        for copy in range(COPIES):
+            weights[label], copies[copy] = weights[label] + copies[copy], 0
         coded.classes[coded.n_classes] = label
         coded.n_classes += weights[label] > 0
         coded.whole += weights[label]

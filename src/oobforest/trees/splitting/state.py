@@ -159,7 +159,7 @@ class Coded(Struct):
     whole: int = 0  # the sum of the node's words
     n_classes: int = 0  # that it holds, if there are more than two in all
     classes: Ints
-    class_weights: Longs  # per class
+    class_weights: Longs  # per class; then room for adding them up, which is zero between uses
     columns: Ints  # those of a batch that are read by their codes
     # Planes by columns by codes. The planes are the words, the rows and each class. All zero between uses.
     sums: Longs
