@@ -1,10 +1,10 @@
 """Real tables as arrays and frames, beside peers that get a float32 array: python -m benchmarks.real"""
 
 import argparse
-import pickle
 import warnings
 from pathlib import Path
 from statistics import geometric_mean
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,7 @@ from benchmarks.workloads import CACHE, Workload, coded
 
 TABLES = pd.read_csv(Path(__file__).with_name("real.csv"), index_col="item", keep_default_na=False)
 MOST_ROWS = 100_000
+FORMS, STEPS = ("array", "pandas", "polars"), range(3)
 WARM_UP = ("Wage", "hpc_data", "Computers", "MplsStops", "grants_other")  # these compile the kernels
 EQUAL_ERROR = 1.02  # a peer counts only where its test error is at most so many times intelex's
 
@@ -38,28 +39,47 @@ def load(item):
     )
 
 
+class Figures(NamedTuple):
+    fit: float  # with any out-of-bag score
+    predict: float  # a fifth of the rows, again and again
+    first: float  # the same just after the fit, with nothing prepared
+    error: float
+
+
 def measure(library, workload, X, threads, seconds):
-    """The times to fit, with any out-of-bag score, and to predict a fifth of the rows; and the test error."""
+    """The figures, and the model."""
     model = forest(library, workload, threads, oob_score=True)
     train, test, y = X[: workload.n_train], X[workload.n_train :], workload.y[: workload.n_train]
+    rounds = []
 
     def train_and_score():
         model.fit(train, y)
         return None if library in BOOSTERS else model.oob_score_
 
-    fit, _ = best_time(train_and_score, seconds)
-    predict, predictions = best_time(lambda: model.predict(test), seconds / 4)
-    return fit, predict, workload.error(predictions), model
+    while len(rounds) < 2 or np.sum(rounds) < seconds:
+        rounds.append([best_time(job, 0)[0] for job in (train_and_score, lambda: model.predict(test))])
+    fit, first = np.min(rounds, axis=0).tolist()
+    predict, predictions = best_time(lambda: model.predict(test), seconds / 2)
+    return Figures(fit, min(predict, first), first, workload.error(predictions)), model
 
 
 def fastest_peers(names, workload, threads, seconds):
-    """The least times to fit and to predict at equal error, whose they are, and intelex's figures."""
-    peers = {name: measure(name, workload, workload.X, threads, seconds)[:3] for name in {"intelex", *names}}
-    error = peers["intelex"][2]
-    equal = [name for name, figures in peers.items() if figures[2] <= EQUAL_ERROR * error]
-    fit, predict = (min(equal, key=lambda name: peers[name][step]) for step in (0, 1))
-    whose = fit if fit == predict else f"{fit}, {predict}"
-    return (peers[fit][0], peers[predict][1]), whose, peers["intelex"]
+    """The least times at equal error, whose the first two are, and intelex's figures."""
+    peers = {name: measure(name, workload, workload.X, threads, seconds)[0] for name in {"intelex", *names}}
+    equal = [name for name, own in peers.items() if own.error <= EQUAL_ERROR * peers["intelex"].error]
+    fastest = [min(equal, key=lambda name: peers[name][step]) for step in STEPS]
+    return (
+        [peers[fastest[step]][step] for step in STEPS],
+        ", ".join(dict.fromkeys(fastest[:2])),
+        peers["intelex"],
+    )
+
+
+def summarize(peer, ratios):
+    print_header(f"{peer} ÷ ours: geometric mean (lowest)", *FORMS)
+    for step, name in enumerate(("fit", "predict", "first predict")):
+        columns = np.array(ratios)[:, step].T.tolist()
+        print_row(name, *(f"{geometric_mean(own):.2f} ({min(own):.2f})" for own in columns))
 
 
 def main():
@@ -74,11 +94,9 @@ def main():
     )
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--seconds", type=float, default=0.6, help="to spend on repeating each fit")
-    asked, ratios, alone = parser.parse_args(), [], []
-    forms = [f"{step}, {form}" for step in ("fit", "predict") for form in ("array", "pandas", "polars")]
-    print_header(
-        "table", "rows × columns", "our fit (s)", *forms, "error ÷ intelex's", "pickle (MB)", "fastest peer"
-    )
+    asked, ratios, alone, errors = parser.parse_args(), [], [], []
+    forms = [f"{step}, {form}" for step in ("fit", "predict") for form in FORMS]
+    print_header("table", "rows × columns", "our fit (s)", *forms, "error ÷ intelex's", "fastest peer")
     warnings.simplefilter("ignore")
     for item in WARM_UP:
         frame, workload = load(item)
@@ -88,18 +106,17 @@ def main():
         frame, workload = load(item)
         best, fastest, intelex = fastest_peers(asked.peers, workload, asked.threads, asked.seconds)
         ours = [
-            measure("oobforest", workload, X, asked.threads, asked.seconds / 2)
+            measure("oobforest", workload, X, asked.threads, asked.seconds)[0]
             for X in (workload.X, frame, pl.from_pandas(frame))
         ]
-        ratios.append([best[step] / own[step] for step in (0, 1) for own in ours])
-        ratios[-1].append((ours[0][2] + 1e-9) / (intelex[2] + 1e-9))
-        alone.append([intelex[step] / own[step] for step in (0, 1) for own in ours])
+        ratios.append([[best[step] / own[step] for own in ours] for step in STEPS])
+        alone.append([[intelex[step] / own[step] for own in ours] for step in STEPS])
+        errors.append((ours[0].error + 1e-9) / (intelex.error + 1e-9))
         shape = f"{workload.n_train:,} × {frame.shape[1]:,}"
-        print_row(item, shape, ours[0][0], *ratios[-1], len(pickle.dumps(ours[1][3])) / 1e6, fastest)
-    print_row("geometric mean", "", "", *map(geometric_mean, zip(*ratios, strict=True)), "", "")
-    print_row("lowest", "", "", *np.min(ratios, axis=0)[:-1], "", "", "")
-    print_row("geometric mean, intelex alone", "", "", *np.exp(np.log(alone).mean(axis=0)), "", "", "")
-    print_row("lowest, intelex alone", "", "", *np.min(alone, axis=0), "", "", "")
+        print_row(item, shape, ours[0].fit, *ratios[-1][0], *ratios[-1][1], errors[-1], fastest)
+    summarize("fastest peer", ratios)
+    summarize("intelex", alone)
+    print(f"\nTest error ÷ intelex's, in geometric mean: {geometric_mean(errors):.3f}")
 
 
 if __name__ == "__main__":
