@@ -53,3 +53,14 @@ def test_rows_without_weight_do_not_count_as_repeats():
     weighted = RandomForestRegressor(5, random_state=0).fit(X, y, kept * 1.0)
     dropped = RandomForestRegressor(5, random_state=0).fit(X[kept], y[kept])
     np.testing.assert_array_equal(weighted.predict(X), dropped.predict(X))
+
+
+def test_merging_changes_neither_the_order_of_levels_nor_a_later_tree():
+    rng = np.random.default_rng(0)
+    X, y = rng.integers(0, 30, (900, 1)), rng.normal(size=900)
+    merged, counted = (
+        RandomForestRegressor(6, min_samples_split=rows, categorical_features=[0], random_state=0).fit(X, y)
+        for rows in (2, 3)
+    )
+    np.testing.assert_array_equal(*(model._fitted.ensemble.trees.orders for model in (merged, counted)))
+    np.testing.assert_allclose(merged.predict(X), counted.predict(X))

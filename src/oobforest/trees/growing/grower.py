@@ -31,12 +31,12 @@ def grow(g: Grower, near: Grower, bags: Ints, first_member: int, out: Trees, lea
         if len(g.response.by_member):
             _take_own_values(g.response, first_member + tree)
         size = _fill(g, bags[tree * n : (tree + 1) * n])
-        if g.parts.merge_repeats:
-            invoke(g.parts.merge_repeats, g, size)
-            size = g.repeats.n_leaders
         if len(g.layout.ordered):
             describe_rows(g, 0, size)
             invoke(g.parts.order_levels, g)
+        if g.parts.merge_repeats:  # only now, since the order allows for the noise among equal rows
+            invoke(g.parts.merge_repeats, g, size)
+            size = g.repeats.n_leaders
         g.n_drafts, g.n_frontier = 1, 0
         _bound(g, 0, -math.inf, math.inf)
         _open(g, 0, 0, size, 0, 0, 0.0, 0.0)

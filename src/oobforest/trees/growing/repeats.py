@@ -51,7 +51,7 @@ def merge_repeats(g: Grower, size: int) -> None:
 
 @callback
 def count_repeats(g: Grower, n_nodes: int, rows: Ints, impurities: Singles) -> None:
-    """Put the merged rows back into the leaves' counts and impurities."""
+    """Put the merged rows back into the leaves' counts and impurities, and the targets in the response."""
     repeats, n_leaves = g.repeats, 0
     for i in range(n_nodes):  # the leaves are listed first, with no branch
         g.frontier[n_leaves] = g.sources[i]
@@ -60,7 +60,8 @@ def count_repeats(g: Grower, n_nodes: int, rows: Ints, impurities: Singles) -> N
         start, stop = lay_out(g, g.frontier[leaf])
         count, loss = 0, 0.0
         for i in range(start, stop):
-            own = repeats.merged[repeats.sets[g.rows[i]]]
+            row = g.rows[i]
+            own, g.response.values[row] = repeats.merged[repeats.sets[row]], repeats.targets[row]
             count, loss = count + own.rows, loss + max(own.squares - own.sum * own.sum / own.weight, 0.0)
         rows[leaf] = count
         impurities[leaf] += loss / g.drafts[g.frontier[leaf]].weight
