@@ -1,9 +1,12 @@
 """The kernels beyond fitting and predicting. Some cases try one of them each."""
 
+from unittest import mock
+
 import numpy as np
 from sklearn.base import clone, is_classifier
 
 import oobforest
+from oobforest.trees.traversal import predict
 from tests.trees.in_sets import in_sets
 from tests.trees.small_copies import small_copies
 
@@ -109,6 +112,16 @@ def copied_subtrees(case, whole, scale):
     assert all(np.abs(own).max() <= scale * (1 + 1e-9) for own in answers)
 
 
+def repeated_rows(case, whole, scale):
+    if is_bagging(case.model):
+        return
+    forest = case.model._fitted.ensemble
+    X = case.model.encode(case.X)[np.arange(300) % len(whole)]
+    expected = forest.estimate(X)
+    with mock.patch.multiple(predict, _MANY_ROWS=1, _TREES_PER_COLUMN=0):
+        np.testing.assert_array_equal(forest.estimate(X), expected)
+
+
 # One case in so many tries each. The numbers are primes, so that they fall on every kind of case.
 FEATURES = {
     permutation_importance: 17,
@@ -120,4 +133,5 @@ FEATURES = {
     survival_curves: 23,
     row_sets: 5,
     copied_subtrees: 3,
+    repeated_rows: 29,
 }

@@ -29,7 +29,7 @@ _WALKS_PER_THREAD = 2**14  # fewer are done sooner than a thread wakes
 _WALKS_PER_TILE = 2**23  # keeps Ctrl-C prompt
 _EXITS_PER_TILE = 2**20  # trees by rows, of two bytes each
 _FEW_ROWS, _MANY_ROWS = 16, 4096
-_TREES_PER_COLUMN = 6
+_TREES_PER_COLUMN = 6  # at least, for a search for repeated rows to cost next to nothing
 _LARGE_FIT = 2**22  # trees by rows; a smaller one gains too little to wait for sets to be compiled
 _LARGE_TREE = 2**15  # nodes; it outgrows the processor's own cache
 
