@@ -167,6 +167,36 @@ def test_a_sparse_table_is_never_made_dense():
     assert RandomForestClassifier(3, max_features=None, random_state=0).fit(X, y).oob_score_ == 1
 
 
+def names_with_few_repeats(seed, n=1500):
+    """Most names are in one row. The rest come in pairs, which makes names look all-important."""
+    rng = np.random.default_rng(seed)
+    name = rng.permutation(np.maximum(np.arange(n) // 2, np.arange(n) - n // 10))
+    x = rng.normal(size=n)[name]
+    return np.column_stack([name, x + rng.normal(0, 0.3, n)]), x
+
+
+@pytest.mark.parametrize("kind", [RandomForestRegressor, ExtraTreesRegressor])
+def test_an_unseen_level_is_predicted_from_the_other_columns(kind):
+    X, y = names_with_few_repeats(0)
+    model = kind(40, categorical_features=[0], random_state=0).fit(X[:1000], y[:1000])
+    assert model.score(X[1000:], y[1000:]) > 0.85
+
+
+def test_a_single_tree_fits_levels_of_one_row():
+    X, y = names_with_few_repeats(0)
+    assert DecisionTreeRegressor(categorical_features=[0]).fit(X[:, :1], y).score(
+        X[:, :1], y
+    ) == pytest.approx(1)
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_rows_whose_levels_count_as_missing_are_parted_by_other_columns(n_classes):
+    X, y = names_with_few_repeats(0)[0], np.random.default_rng(1).integers(0, n_classes, 1500)
+    model = RandomForestClassifier(4, categorical_features=[0], random_state=0).fit(X, y)
+    for tree, bag in zip(model, model.estimators_samples_, strict=True):
+        assert tree.score(X[bag], y[bag]) == 1
+
+
 def test_many_levels_do_not_leak_into_the_juries():
     gaps = []
     for seed in range(15):

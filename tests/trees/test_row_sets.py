@@ -1,4 +1,5 @@
 import gc
+import time
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 
@@ -76,7 +77,11 @@ def test_a_plan_waits_for_rows_enough_and_ends_with_its_forest():
     assert choose_plan(trees, 1, 1.0, True) is None
     model.predict(table(1000, 5, 0)[0])
     del model, trees
-    gc.collect()
+    for _ in range(100):  # a thread that was not needed holds its task until it wakes
+        gc.collect()
+        if plan() is None:
+            break
+        time.sleep(0.01)
     assert plan() is None
 
 

@@ -42,6 +42,12 @@ def column_ranks(ranks: Ranks, column: int) -> tuple[Bytes, int, int]:
 
 
 @inline
+def ranks_by_offset(ranks: Ranks, column: int) -> tuple[Bytes, int, int]:
+    """The same, for rows that are given by their first byte."""
+    return ranks.packed[ranks.offsets[column] :], 1, ranks.masks[column]
+
+
+@inline
 def rank_at(column: tuple[Bytes, int, int], row: int) -> int:
     packed, stride, mask = column
     return as_ints(packed[row * stride :])[0] & mask

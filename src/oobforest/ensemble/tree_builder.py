@@ -35,7 +35,7 @@ _UNLIMITED = 2**31 - 1
 
 @dataclass(frozen=True, kw_only=True)
 class TreeBuilder(Builder):
-    """The fields are the estimators' parameters of the same names."""
+    """But for the last, the fields are the estimators' parameters of the same names."""
 
     criterion: str
     splitter: str = "best"
@@ -50,6 +50,7 @@ class TreeBuilder(Builder):
     monotonic_cst: Any = None
     shrinkage: float | str = 0.0  # "auto" is applied when all trees are grown
     n_jobs: int | None = 1
+    is_single: bool = False  # a tree by itself must fit every row, since no other makes up for it
 
     def build(
         self, training: TrainingSet, members: range, runner: Runner, earlier: Forest | None = None
@@ -91,6 +92,7 @@ class TreeBuilder(Builder):
             min_gain=self.min_impurity_decrease,
             cost_per_leaf=self.ccp_alpha,
             random_cuts=self.splitter == "random",
+            hides_levels=not self.is_single,
             directions=_directions(self.monotonic_cst, schema, training.task),
             weights=np.empty(0) if weights is None else within_range(weights),
         )

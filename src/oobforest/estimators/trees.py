@@ -1,6 +1,6 @@
 """Single decision trees."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 import sklearn.tree
@@ -10,7 +10,7 @@ from sklearn.utils import Bunch, metadata_routing
 from oobforest.compiled.buffers import Array
 from oobforest.ensemble.builder import Runner
 from oobforest.ensemble.fitted import Fitted
-from oobforest.ensemble.tree_builder import count_features
+from oobforest.ensemble.tree_builder import TreeBuilder, count_features
 from oobforest.estimators.base import Classifier, Regressor, stands_in
 from oobforest.estimators.drawing import draw_tree, write_tree
 from oobforest.estimators.fitting import read_data, start_fit
@@ -34,6 +34,9 @@ class DecisionTree(TreeModel):
         fit = start_fit(self, read_data(self, X, y, sample_weight), choose_seed(self.random_state))
         fit.grow(1, Runner())
         return self._take(fit.finish())
+
+    def _builder(self) -> TreeBuilder:
+        return replace(super()._builder(), is_single=True)
 
     def _take(self, fitted: Fitted) -> Self:
         self._view: TreeView | None = None

@@ -69,7 +69,7 @@ class Trees(Struct):
     channels: Ints
     amounts: Floats
     entry_starts: Longs
-    orders: Ints  # per tree and ordered column, each level's place from 1, or 0 if the bag lacked it
+    orders: Ints  # per tree and ordered column, each level's place from 1, or 0 if it counts as missing
     gains: Floats  # per split, in node order: the drop in weighted impurity
     leaves: dict[str, Array]  # each field of LEAF, per leaf in node order, in as narrow a type as holds it
 

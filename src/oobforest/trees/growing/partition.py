@@ -75,7 +75,7 @@ def _partition_by_codes(g: Grower, index: int) -> None:
     if n_levels > FEW_LEVELS:
         order = level_order(g, column)
         for level in range(n_levels + 1):
-            sides[level] = order[level] > below
+            sides[level] = pick(order[level] > 0, order[level] > below, not best.missing_left)
     elif n_levels:
         for level in range(n_levels + 1):
             sides[level] = best.right >> level & 1

@@ -3,7 +3,7 @@
 from oobforest.compiled.bits import first_bit, pick
 from oobforest.compiled.kernels import inline, step
 from oobforest.compiled.simd import LANES
-from oobforest.data.ranks import rank_at
+from oobforest.data.ranks import rank_at, ranks_by_offset
 from oobforest.primitives.random import next_word
 from oobforest.trees.growing.leaves import pure_value
 from oobforest.trees.growing.partition import record_split
@@ -75,7 +75,7 @@ def _split_batch(g: Grower) -> None:
 @inline
 def _route_levels(g: Grower, number: int, column: int, goes_left: int) -> tuple[int, int]:
     batch = g.batch
-    ranks = (g.ranks.packed[g.ranks.offsets[column] :], 1, g.ranks.masks[column])
+    ranks = ranks_by_offset(g.ranks, column)
     seen, right = 0, 0
     for i in range(number * batch.size, number * batch.size + batch.nodes[number].size):
         level = 1 << rank_at(ranks, batch.offsets[i])

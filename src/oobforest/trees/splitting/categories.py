@@ -16,6 +16,8 @@ from oobforest.trees.nodes import FEW_LEVELS
 from oobforest.trees.splitting.state import CLASS_PLANES, PLANE, Grower
 
 _POWER_STEPS = 6
+# Of the levels that a bag holds once. Hiding all would lose what two rows of one level say of each other.
+_HIDDEN = 0.5
 
 
 @callback
@@ -110,6 +112,9 @@ def _order_many_levels(g: Grower, column: int) -> None:
 
     Ordering many levels by their plain means would fit noise. Each tree instead draws every level's
     mean from what the data say of it: levels that differ keep their order, and the rest are shuffled.
+
+    New rows have unseen levels about as often as the bag's have a level to themselves. Some such levels get
+    no place, so that the tree learns from their rows what to do with an unseen one.
     """
     levels, n_levels, n = g.levels, g.layout.levels[column], g.node.size
     keys, ranks = g.cuts.keys, column_ranks(g.ranks, column)
@@ -117,13 +122,14 @@ def _order_many_levels(g: Grower, column: int) -> None:
         keys[i] = rank_at(ranks, g.rows[i]) - 1
     _score_levels(g, keys, n_levels, False)
     between, within = _variances(g, keys, n_levels)
+    hidden = _HIDDEN * g.options.hides_levels
     order, n_present = levels.orders[g.layout.order_starts[column] :], 0
     for level in range(1, n_levels + 1):
         count = levels.weights[level]
         trust = count * between / (count * between + within)
         drawn = trust * levels.scores[level] + roughly_normal(g.random) * math.sqrt(between * (1 - trust))
         levels.keys[n_present], levels.places[n_present] = number_key(drawn), level
-        n_present += count > 0
+        n_present += count > (uniform(g.random) < hidden)
     ascending = radix_order(levels.keys[:n_present], levels.keys[n_levels:], levels.counts)
     for place in range(n_present):
         order[levels.places[ascending[place]]] = place + 1

@@ -65,6 +65,7 @@ class TreeOptions(Struct):
     cost_per_leaf: float
     random_cuts: bool
     steady: bool  # draw as many columns whatever a node's size, so that a weight acts just as repeats do
+    hides_levels: bool  # treat some levels of one row as missing; see `categories.py`
     directions: Ints  # per column: 1 or -1 if the prediction must rise or fall with it; may be empty
     weights: Floats  # per row, multiplying its count in a bag; may be empty
 

@@ -6,6 +6,7 @@ from oobforest.compiled.callbacks import invoke
 from oobforest.compiled.kernels import inline, step
 from oobforest.compiled.narrow import load_narrow
 from oobforest.compiled.simd import LANES, lane_bits, store, zeros_like
+from oobforest.data.ranks import rank_at, ranks_by_offset
 from oobforest.primitives.networks import BLOCK
 from oobforest.primitives.random import next_word, swap_in
 from oobforest.trees.nodes import FEW_LEVELS
@@ -39,12 +40,23 @@ def draw_trials(g: Grower, index: int, offsets: Longs) -> bool:
     while drawn < wanted or (count == first and drawn < n_columns):
         word, column = swap_in(word, g.columns, drawn)
         batch.owners[count], batch.columns[count], drawn = number, column, drawn + 1
+        if len(g.layout.ordered) and g.layout.levels[column] > FEW_LEVELS and _all_hidden(g, column, offsets):
+            continue
         if compared:
             count += as_ints(batch.differences[g.ranks.offsets[column] :])[0] & g.ranks.masks[column] != 0
         else:
             count += _varies(g, index, column, offsets)
     batch.n_trials, batch.word = count, word
     return count > first
+
+
+@step
+def _all_hidden(g: Grower, column: int, offsets: Longs) -> bool:
+    """Whether the tree takes all these rows' levels for missing, however they differ."""
+    order, ranks, i = level_order(g, column), ranks_by_offset(g.ranks, column), 0
+    while i < len(offsets) and not order[rank_at(ranks, offsets[i])]:
+        i += 1
+    return i == len(offsets)
 
 
 @inline
