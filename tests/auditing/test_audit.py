@@ -147,9 +147,10 @@ def test_small_and_degenerate_tables_are_audited(seed):
     assert not any("nan" in finding.message for finding in found.values())
 
 
-def test_a_forest_that_tunes_itself_is_audited_with_plain_refits():
+def test_a_forest_that_tunes_itself_is_audited_with_shrunk_refits():
     X, y = panel()
-    plain, tuned = findings(X, y), findings(X, y, AutoForestRegressor(random_state=0))
+    kinds = RandomForestRegressor(60, shrinkage="auto"), AutoForestRegressor()
+    plain, tuned = (findings(X, y, model.set_params(random_state=0)) for model in kinds)
     assert tuned["groups"].scores == pytest.approx(plain["groups"].scores, abs=0.1)
     assert "coverage" not in tuned
 

@@ -66,3 +66,11 @@ def test_a_lag_is_no_leak_but_a_copy_in_the_same_series_is():
     assert "leak" not in findings(X.assign(lag=np.log(X["lag"])), y, time=np.arange(500))
     assert "leak" not in findings(X.iloc[shuffled], y[shuffled])
     assert findings(X.assign(lag=2 * y), y)["leak"].columns == ["lag"]
+
+
+def test_a_relabelled_target_beside_another_column_that_knows_as_much():
+    X, y = table()
+    X = pd.DataFrame({"first": X["a"] > 0, "second": X["b"] > 0}).astype(int)
+    y = X["first"] != X["second"]
+    found = findings(X.assign(copy=np.where(y, "odd", "even")), y)["leak"]
+    assert (found.columns, found.serious) == (["copy"], True)

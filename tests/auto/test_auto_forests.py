@@ -236,3 +236,36 @@ def test_a_model_of_one_part_is_still_a_sum():
     assert model.predict_proba([[1]])[0] == pytest.approx(0.5, abs=0.01)
     with pytest.raises(ValueError, match="terms of a sum"):
         model.oob_.score(vote="hard")
+
+
+def test_a_weak_effect_of_one_flag_is_kept():
+    rng = np.random.default_rng(0)
+    x = rng.integers(0, 2, (6000, 1))
+    y = x[:, 0] + rng.normal(0, 6, 6000)
+    gap = np.diff(AutoForestRegressor(random_state=0).fit(x, y).predict([[0], [1]]))[0]
+    assert gap == pytest.approx(y[x[:, 0] == 1].mean() - y[x[:, 0] == 0].mean(), rel=0.2)
+
+
+@pytest.mark.parametrize(("n", "share", "rates"), [(6000, 0.04, (0.14, 0.02)), (150_000, 0.01, (0.14, 0.35))])
+def test_a_small_group_keeps_its_own_rate(n, share, rates):
+    rng = np.random.default_rng(0)
+    x = rng.random((n, 1)) < share
+    y = rng.random(n) < np.where(x[:, 0], rates[1], rates[0])
+    found = AutoForestClassifier(random_state=0).fit(x, y).predict_proba([[0], [1]])[:, 1]
+    np.testing.assert_allclose(found, rates, atol=0.05)
+
+
+def test_steps_after_a_perfect_fit_gain_nothing():
+    x = np.arange(900)[:, None] % 7
+    gains = AutoForestRegressor(random_state=0).fit(x, x[:, 0] * 1.1).summary_.to_frame()["gain"]
+    assert np.nanmax(np.abs(gains)) <= 1
+
+
+def test_the_audit_s_refits_score_like_the_model_on_a_noisy_table():
+    rng = np.random.default_rng(0)
+    unit = np.arange(3000) // 50
+    X = np.column_stack([unit, rng.normal(size=3000)])
+    y = 0.5 * rng.normal(size=60)[unit] + rng.normal(size=3000)
+    model = AutoForestRegressor(categorical_features=[0], random_state=0).fit(X, y)
+    (finding,) = (own for own in oobforest.audit(model, X, y) if own.kind == "groups")
+    assert finding.scores["by_row"] == pytest.approx(model.oob_score_, abs=0.03)

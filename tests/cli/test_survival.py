@@ -82,3 +82,14 @@ def test_other_models_have_no_survival_curves(table, tmp_path):
     result = fit(table, tmp_path, "--target", "age", "--trees", "20", "--save", tmp_path / "m")
     assert "--event" not in result.stdout
     assert "with --event" in run("predict", tmp_path / "m", tmp_path / "table.csv", "--at", "1").stderr
+
+
+def test_a_column_that_may_mark_the_censored_rows(table, tmp_path):
+    table, events = table.assign(status=1 - table["status"]), table["status"].sum()
+    options = ["--target", "time", "--trees", 10, "--event"]
+    said = " ".join(fit(table.rename(columns={"status": "cens"}), tmp_path, *options, "cens").output.split())
+    assert "where 'cens' is '1'" in said
+    assert "name the other value with --positive" in said
+    table = table.rename(columns={"status": "censored"})
+    assert "--positive" in fit(table, tmp_path, *options, "censored").output
+    assert f"with {events} events" in fit(table, tmp_path, *options, "censored", "--positive", 0).output

@@ -57,11 +57,10 @@ def test_the_record_number_seldom_raises_an_alarm(method):
 @pytest.mark.parametrize("rows", [np.random.default_rng(0).permutation(800), np.arange(500)])
 def test_training_rows_are_judged_by_their_juries(wrap, rows):
     X, y = samples.clinic()
-    result = importance(
-        wrap(RandomForestClassifier(random_state=0)).fit(X, y), X.iloc[rows], y[rows], random_state=0
-    )
-    assert "out-of-bag" in result.rows
-    assert result.low[3] < 0
+    model = wrap(RandomForestClassifier(random_state=0)).fit(X, y)
+    results = [importance(model, X.iloc[rows], y[rows], random_state=seed) for seed in range(5)]
+    assert "out-of-bag" in results[0].rows
+    assert np.median([result.low[3] for result in results]) < 0
 
 
 def test_float32_does_not_hide_training_rows():

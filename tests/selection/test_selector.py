@@ -44,11 +44,12 @@ def test_useless_columns_have_p_values_that_are_no_smaller_than_chance():
 
 
 def test_echoes_are_dropped_and_copies_are_both_kept():
-    X, y = samples.linear(600, 5)
-    table = pd.DataFrame(
-        {"a": X[:, 0], "echo": X[:, 0] + X[:, 2], "b": X[:, 1], "copy": X[:, 1], "c": X[:, 3]}
-    )
-    assert kept(table, y) == ["a", "b", "copy"]
+    def is_right(seed):
+        X, y = samples.linear(600, 5, seed)
+        columns = {"a": X[:, 0], "echo": X[:, 0] + X[:, 2], "b": X[:, 1], "copy": X[:, 1], "c": X[:, 3]}
+        return kept(pd.DataFrame(columns), y) == ["a", "b", "copy"]
+
+    assert sum(map(is_right, range(20))) >= 17  # one table in twenty may have a false discovery
 
 
 def test_many_copies_do_not_hide_each_other():

@@ -55,6 +55,7 @@ def test_every_form_of_the_target_gives_the_same_model(y):
         ({"event": np.where(EVENT, "a", "b"), "time": TIME}, "does not say which rows had the event"),
         ({"event": EVENT, "time": pd.date_range("2020", periods=300)}, "holds dates"),
         (TIME, "two columns"),
+        ({"censored": ~EVENT, "time": TIME}, "seems to mark the censored rows"),
         (Y[1:], "must match"),
     ],
 )

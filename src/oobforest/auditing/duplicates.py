@@ -12,6 +12,7 @@ from oobforest.auditing.levels import codes_of
 from oobforest.auditing.outcomes import SHOWS, Outcome
 from oobforest.compiled.buffers import Array
 from oobforest.data.fingerprints import hash_rows
+from oobforest.primitives.random import generator
 
 
 def duplicates(context: AuditContext) -> Iterator[Finding]:
@@ -56,7 +57,7 @@ def _repeated_share(hashes: Array) -> float:
 
 def _repeats_by_chance(matrix: Array) -> float:
     """A few coarse columns repeat by themselves, and will do so in new rows too."""
-    return _repeated_share(hash_rows(np.random.default_rng(0).permuted(matrix, axis=0)))
+    return _repeated_share(hash_rows(generator().permuted(matrix, axis=0)))
 
 
 def _agree(context: AuditContext, copies: Array) -> bool:

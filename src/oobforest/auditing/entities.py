@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from oobforest.auditing.candidates import ERRORS, Candidate, candidates
 from oobforest.auditing.context import AuditContext
 from oobforest.auditing.findings import Finding
@@ -77,12 +79,14 @@ def _finding(
 ) -> Finding:
     name, count = None if column is None else context.names[column], codes.max() + 1
     sizes = f"{count:,} of them, with {len(codes) / count:,.0f} rows each on average"
-    if name is None:
+    if column is None:
         seen, what = f"The model was fitted without the groups that were given: {sizes}", "group"
         advice = "fit with groups="
     else:
         seen, what = f"{name!r} looks like an entity whose rows are alike: {sizes}", repr(name)
         advice = "give it as the groups (--group), and not as a feature"
+        if gaps := int(np.isnan(context.column(column)).sum()):
+            advice += f", once its {gaps:,} empty cell(s) are filled in"
     return Finding(
         "groups",
         [] if name is None else [name],

@@ -7,12 +7,14 @@ from scipy.special import bdtrc
 
 from oobforest.auditing.context import MOST_SEARCHED, AuditContext
 from oobforest.auditing.findings import Finding
+from oobforest.auditing.levels import codes_of
 from oobforest.auditing.remedies import Remedy
 from oobforest.auditing.series import movement
 from oobforest.compiled.buffers import Array
 from oobforest.data.errors import listing
 from oobforest.data.spelling import DATE
 from oobforest.inspection.related import ranked
+from oobforest.primitives.random import generator
 from oobforest.tasks.base import LABELS
 
 _FEWEST_ROWS = 20
@@ -24,6 +26,7 @@ _ONE_CLASS, _BY_CHANCE = 0.99, 1e-6
 _WHOLE_CLASS = 0.9
 _VARIED, _OF_OTHER_ROWS = 50, 0.5  # distinct targets, and the share of a lag's values that are among them
 _GIVES_AWAY, _MOST_NAMED = "all but gives the target away", 4
+_RENAMES = "gives the target away, under other labels"
 _AMOUNTS = 10  # a column with more values than this may hold 0 for "does not apply"
 
 
@@ -36,6 +39,7 @@ def leaking_columns(context: AuditContext) -> Iterator[Finding]:
         return
     kept, without = context.refits.as_fitted(), context.refits.as_fitted(hidden=list(reasons))
     drop, is_marked = context.drop(kept, without), set(reasons.values()) != {_GIVES_AWAY}
+    is_renamed = _RENAMES in reasons.values()  # serious even if another column leaks as much
     if not (is_marked or drop.shows()):  # the other columns know as much, so the target is simply easy
         return
     alone, names = context.refits.as_fitted(hidden=others), [context.names[column] for column in reasons]
@@ -54,7 +58,7 @@ def leaking_columns(context: AuditContext) -> Iterator[Finding]:
         f"{context.shown(alone)} from {it} alone, and {context.shown(without)} without. "
         "Drop any column that is known only after the outcome, or is made from it.",
         {"alone": context.score(alone)},
-        drop.matters(),
+        drop.matters() or is_renamed,
         [
             context.side("with", f"with {listing(names)}", kept),
             context.side("without", f"without {it}", without),
@@ -66,7 +70,7 @@ def leaking_columns(context: AuditContext) -> Iterator[Finding]:
 def _suspects(context: AuditContext) -> dict[int, str]:
     """Each with the evidence against it. No model is fitted."""
     # Shuffled, so that rows with equal values are not left in the order of the file.
-    rows = np.random.default_rng(0).permutation(context.refits.sample())
+    rows = generator().permutation(context.refits.sample())
     task, y = context.task, context.training.y[rows]
     target, reasons, left = ranked(task.series(y)), {}, {}
     # Even an exact copy steps from each value of the target to the next, which counts in a small table.
@@ -79,10 +83,10 @@ def _suspects(context: AuditContext) -> dict[int, str]:
         if strata is not None and (marker := _one_class_only(values, strata)):
             reasons[column] = f"{marker[0]} only where the target is {task.stratum_names[marker[1]]!r}"
         elif context.kind(column) != DATE and _is_copy(context, values, y, steps, left[column] - floor):
-            reasons[column] = _GIVES_AWAY
+            reasons[column] = _RENAMES if strata is not None and _renames(values, strata) else _GIVES_AWAY
     # A column made from a leak would stand in for it when it is dropped.
     least = min((left[column] for column in reasons), default=1.0)
-    if least < _RELABELLED and set(reasons.values()) != {_GIVES_AWAY}:
+    if least < _RELABELLED and not {_GIVES_AWAY, _RENAMES}.issuperset(reasons.values()):
         reasons = {column: _GIVES_AWAY for column in left if left[column] < _RELABELLED} | reasons
     return reasons
 
@@ -115,6 +119,13 @@ def _one_class_only(values: Array, strata: Array) -> tuple[str, int] | None:
         ):
             return what, int(best)
     return None
+
+
+def _renames(values: Array, strata: Array) -> bool:
+    """Whether each class has one value of its own, in enough rows that this is no chance."""
+    codes, sizes = codes_of(values), np.bincount(strata)
+    n_pairs = len(np.unique(codes * len(sizes) + strata))
+    return n_pairs == codes.max() + 1 == np.count_nonzero(sizes) and len(strata) - sizes.max() >= _FEWEST_ROWS
 
 
 def _steps_along(context: AuditContext, values: Array, rows: Array, target: Array) -> Array:

@@ -10,11 +10,14 @@ from sklearn.base import clone
 from sklearn.utils.validation import has_fit_parameter
 
 from oobforest.auditing.outcomes import Outcome
+from oobforest.auto.parts import can_shrink
 from oobforest.compiled.buffers import Array
 from oobforest.data.frames import with_donated
 from oobforest.data.tables import Table
+from oobforest.estimators.auto import AutoForest
 from oobforest.estimators.forest_model import ForestModel
 from oobforest.metrics.base import Observed
+from oobforest.primitives.random import generator
 from oobforest.sampling.samplers import Blocks, Fixed
 
 MOST_ROWS = 20_000
@@ -31,12 +34,14 @@ class Refits:
         most = trees if isinstance(self.template, ForestModel) else _MOST_MEMBERS
         size = max(min(len(model.oob_.ensemble), most), _FEWEST_MEMBERS)
         self.template.set_params(n_estimators=size, oob_score=False, verbose=0, random_state=0)
+        if isinstance(model, AutoForest) and can_shrink(observed.task, min(table.n_rows, MOST_ROWS)):
+            self.template.shrinkage = "auto"  # or on a noisy table, refits would score far below the model
         if isinstance(self.template.sampler, Fixed | Blocks):
             self.template.sampler = None
 
     def sample(self, units: Array | None = None) -> Array:
         """Rows for a refit. Units stay whole, unless they are so large that few would fit."""
-        rows, random = self.training.bags.present, np.random.default_rng(0)
+        rows, random = self.training.bags.present, generator()
         if len(rows) > MOST_ROWS and units is not None:
             count = units.max() + 1
             kept = max(MOST_ROWS / len(rows) * count, _FEWEST_UNITS)

@@ -60,14 +60,16 @@ def imbalance(context: AuditContext) -> Iterator[Finding]:
     accuracy = context.own.score(METRICS["accuracy"])
     rarest = seen[shares[seen].argmin()]
     worst = ", ".join(
-        f"{recalls[place]:.0%} of {labels[seen[place]]!r}" for place in np.argsort(recalls, stable=True)[:4]
+        f"{recalls[place]:.0%} of class {labels[seen[place]]!r}"
+        for place in np.argsort(recalls, stable=True)[:4]
     )
     yield Finding(
         "imbalance",
         [],
-        f"Only {shares[rarest]:.1%} of the rows are {labels[rarest]!r}. Accuracy is {figure(accuracy)}, "
-        f"and always saying {labels[shares.argmax()]!r} gives {figure(shares.max())}. "
-        f"The model finds {worst}. Judge it by roc_auc or balanced_accuracy (--metric), "
+        f"Only {shares[rarest]:.1%} of the rows are of class {labels[rarest]!r}. "
+        f"Accuracy is {figure(accuracy)}, and always saying {labels[shares.argmax()]!r} gives "
+        f"{figure(shares.max())}. The model finds {worst}. "
+        "Judge it by roc_auc or balanced_accuracy (--metric), "
         "and act on its probabilities and not its labels.",
         {"accuracy": accuracy, "baseline": float(shares.max()), "balanced_accuracy": float(recalls.mean())},
     )

@@ -16,6 +16,7 @@ from oobforest.compiled.buffers import Array
 from oobforest.data.spelling import CATEGORY, DATE
 from oobforest.display.text import figure
 from oobforest.inspection.related import ranked
+from oobforest.primitives.random import generator
 
 _FEWEST_ROWS = 100  # to look for an order that nobody mentioned
 _ERRORS = 3  # nothing screens this comparison, and half of the rows are not in it
@@ -92,7 +93,7 @@ def _is_worse(context: AuditContext, ahead: Forecast) -> bool:
     """Forward refits have fewer rows than the model, so the null is a refit on as many, taken at random."""
     if not context.drop(context.own, ahead.later).matters(0):
         return False
-    random, design = np.random.default_rng(0), context.design
+    random, design = generator(), context.design
     rows = np.sort(random.permutation(context.refits.sample())[: ahead.trained_on])
     times = None if design.times is None else random.permutation(design.times)
     null = context.refits.fit(rows, design.groups, times).out_of_bag
@@ -138,7 +139,7 @@ def _suspected(context: AuditContext, column: int | None, times: Array, ahead: F
         f"{context.shown(blocked)} on unseen periods, and {context.shown(ahead.later)} forward, "
         "from the past alone."
     )
-    later = "later rows" if name is None else f"a later {name!r}"
+    later = "rows later in the file" if name is None else f"a later {name!r}"
     return Finding(
         "time",
         [] if name is None else [name],

@@ -15,6 +15,8 @@ from oobforest.compiled.buffers import Array
 # `validation/auto.py` measures the result.
 _OVERSHOOT = 0.5
 _EXACT = 1e-8  # of the mean's loss: in a fit this close, a part can only chase rounding
+# Where the signal is weak, dropping parts may cost only this share of it, unless that is lost in the noise.
+_MOST_OF_GAIN, _NOISE = 0.03, 2e-4
 _CHANCE = 3.0  # the squared z-score that the best mix of useless candidates often reaches
 
 
@@ -99,7 +101,8 @@ class Chooser:
             return self._all_rows.losses(self._all_rows.solve(allowed))[0]
 
         allowed, candidates = self.everything, self.candidates
-        most = loss(allowed) * (1 + tolerance) + _EXACT
+        least = loss(allowed)  # as a share of the mean's
+        most = least + min(tolerance * least, max(_MOST_OF_GAIN * (1 - least), _NOISE)) + _EXACT
         while allowed.any():
             names = {*candidates.owners[allowed].tolist()}
             fewer = min(

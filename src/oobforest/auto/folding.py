@@ -18,19 +18,21 @@ from oobforest.trees.thinning import thinned
 
 _FEWEST_TREES = 2  # in a bag: the rest of the package takes trees that share a bag for terms of a sum
 _EMPTY_BIN = 1e-3  # rows; a leaf needs some weight, since means and SHAP values divide by it
+# The splits that are cut off hold at most this share of the loss as variance. The bound is loose, and most of
+# that variance would have cancelled between the bags.
+_THINNING = 0.04
 
 
-def fold(pool: Pool, candidates: Candidates, weights: Array, spare: float) -> Trees:
-    """`weights` is bags by candidates. The pool's trees are given up, to save memory.
-
-    The splits that are cut off add at most `spare` to the variance of a bag's model.
-    """
+def fold(pool: Pool, candidates: Candidates, weights: Array, loss: float) -> Trees:
+    """`weights` is bags by candidates, and `loss` their squared error. The pool's trees are given up."""
     n_additive = max((len(additive.columns) for additive in pool.additives), default=0)
     n_trees = sum(grown.part.stages for grown in pool.forests.values()) + n_additive
     n_constants = max(not pool.shrinks, _FEWEST_TREES - n_trees)
     n_trees += n_constants
     n_splits = sum(len(trees.gains) for grown in pool.forests.values() for trees in grown.batches)
-    means, cost, parts = np.array(pool.draws.means), n_trees**2 * spare * len(pool) / max(n_splits, 1), []
+    # Of few splits, each may be a weak but real effect. So none that holds more than one row's loss is cut.
+    share = min(_THINNING * len(pool) / max(n_splits, 1), 1 / len(pool.training.bags.present))
+    means, cost, parts = np.array(pool.draws.means), n_trees**2 * share * loss, []
     for name, grown in pool.forests.items():
         trees, stages = interleave(grown.batches, 1), grown.part.stages
         shares = n_trees * (weights @ candidates.shares[name]).repeat(stages, axis=0)

@@ -17,6 +17,7 @@ from oobforest.auto.sample import bag_weights
 from oobforest.compiled.buffers import Array
 from oobforest.data.ranks import Ranks
 from oobforest.ensemble.builder import Runner
+from oobforest.primitives.random import generator
 from oobforest.runtime.threads import count_threads, in_order, slices
 from oobforest.sampling.bags import Bags
 from oobforest.tasks.base import weighted_mean
@@ -108,7 +109,7 @@ class ResidualJob:
         weights = bag_weights(self.bags, counts)
         rows = some = np.flatnonzero(weights > 0)
         if len(rows) > _MOST_ROWS:
-            random = np.random.default_rng([self.bags.sampling.seed, bag])
+            random = generator(self.bags.sampling.seed, bag)
             some = np.sort(random.choice(rows, _MOST_ROWS, replace=False))
         targets, weights = self.targets[some], weights[some]
         additive = fit_additive(

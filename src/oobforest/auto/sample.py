@@ -9,6 +9,7 @@ from oobforest.compiled.buffers import Array
 from oobforest.data.tables import RankedTable
 from oobforest.ensemble.training import TrainingSet
 from oobforest.metrics.base import Observed
+from oobforest.primitives.random import generator
 from oobforest.runtime.threads import count_threads, in_order, slices
 from oobforest.sampling.bags import Bags, pack_oob
 from oobforest.sampling.draw import OUT_OF_BAG
@@ -60,7 +61,7 @@ class Sample:
         task: Task = training.task
         size = min(_MOST_ROWS, _MOST_VALUES // task.width, _MOST_CELLS // table.schema.n_columns)
         chances = _chances(task.strata(training.y[present]), len(present), max(size, _FEWEST_ROWS))
-        kept = np.random.default_rng(training.sampling.seed).random(len(present)) < chances
+        kept = generator(training.sampling.seed).random(len(present)) < chances
         rows, stands_for = present[kept].astype(np.int64), 1 / chances[kept]
         own = training.observed.take(rows)
         observed = Observed(task, own.y, own.weights * stands_for)

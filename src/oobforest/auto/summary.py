@@ -10,6 +10,7 @@ from oobforest.display.results import Result, make_frame
 from oobforest.display.text import figure
 
 _COLUMNS_SHOWN = 6
+_ROUNDING = 1e-8  # of the mean's loss: after so close a fit, a step has nothing to gain or lose
 
 
 @dataclass(repr=False, eq=False)
@@ -52,7 +53,8 @@ class AutoSummary(Result):
 
     def _columns(self) -> dict[str, Any]:
         losses = np.array(list(self.steps.values()))
-        gains = np.divide(-np.diff(losses), losses[:-1], out=np.zeros(len(losses) - 1), where=losses[:-1] > 0)
+        is_left = losses[:-1] > _ROUNDING * losses[0]
+        gains = np.divide(-np.diff(losses), losses[:-1], out=np.zeros(len(losses) - 1), where=is_left)
         return {"step": list(self.steps), self.metric: losses, "gain": np.append(np.nan, gains)}
 
     def _shown(self) -> dict[str, Any]:

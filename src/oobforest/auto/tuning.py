@@ -19,9 +19,6 @@ from oobforest.ensemble.training import TrainingSet
 # Parts are dropped while the out-of-bag loss rises by no more than this share. The more rows, the more time
 # and memory a part costs.
 _LEAST_TOLERANCE, _TOLERANCE_PER_ROW, _MOST_TOLERANCE = 2e-4, 4e-8, 5e-3
-# The splits that are cut off hold at most this share of the loss as variance. The bound is loose, and most of
-# that variance would have cancelled between the bags.
-_THINNING = 0.04
 
 
 def fit_auto(training: TrainingSet, sizing: Sizing, runner: Runner, n_jobs: int | None) -> Fitted:
@@ -35,7 +32,7 @@ def fit_auto(training: TrainingSet, sizing: Sizing, runner: Runner, n_jobs: int 
     steps = step_losses(chooser, allowed, weights, calibrator)
     pool.keep(chooser.candidates.owners[allowed])
     choices: dict[str, Any] = describe_choices(chooser, weights)
-    trees = fold(pool, chooser.candidates, weights, _THINNING * chooser.error(allowed))
+    trees = fold(pool, chooser.candidates, weights, chooser.error(allowed))
     forest = Forest(
         schema=pool.table.schema, task=training.task, n_jobs=n_jobs, trees=trees, calibrator=calibrator
     )

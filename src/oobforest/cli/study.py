@@ -9,7 +9,7 @@ import polars as pl
 from oobforest.auditing.findings import Finding
 from oobforest.auditing.naming import identifier_reason
 from oobforest.cli.options import Roles
-from oobforest.cli.survival import read_event, suggest_event
+from oobforest.cli.survival import describe_events, read_event, suggest_event
 from oobforest.data.errors import listing
 from oobforest.data.spelling import Spelling
 from oobforest.data.vectors import read_vector
@@ -85,7 +85,7 @@ def prepare(options: FileOptions, roles: Roles) -> Study:
     _check_cells(frame, target, [name for name in (group, time) if name])
     if event:
         task, y, seen = "survival", frame[target], read_event(frame, target, event, roles.positive)
-        notes.append(f"Task: survival, with {seen.sum():,} events and {(~seen).sum():,} censored rows.")
+        notes.append(describe_events(frame[event], seen, roles.positive))
     else:
         (task, y, why), seen = _choose_task(frame[target], roles.task), None
         notes += [f"Task: {task}, {why}.", *suggest_event(frame, target)]

@@ -44,6 +44,18 @@ def read_event(frame: pl.DataFrame, target: str, event: str, positive: str | Non
         ) from None
 
 
+def describe_events(column: pl.Series, seen: pl.Series, positive: str | None) -> str:
+    """Tables disagree on whether 1 in a column such as `cens` is the event, so this says what was taken."""
+    taken = listing(as_text(column).filter(seen).unique().sort().to_list())
+    note = (
+        f"Task: survival, with {seen.sum():,} events, where {column.name!r} is {taken}, "
+        f"and {(~seen).sum():,} censored rows."
+    )
+    if positive is None and "cens" in column.name.lower():
+        note += f" If {taken} marks the censored rows, name the other value with --positive."
+    return note
+
+
 def suggest_event(frame: pl.DataFrame, target: str) -> list[str]:
     """A note, if the target is one half of what looks like a time and its event."""
     events = [

@@ -16,6 +16,7 @@ from oobforest.estimators.unwrapping import classifier_parts
 from oobforest.metrics.base import Observed
 from oobforest.metrics.intervals import error_of_mean
 from oobforest.metrics.lookup import METRICS
+from oobforest.primitives.random import generator
 from oobforest.sampling.samplers import Balanced
 
 _ROWS_PER_CLASS_FOR_STEPS = 1000
@@ -100,7 +101,7 @@ def _unfitted(oob: OutOfBag, method: str) -> Calibrator:
 
 
 def _choose(oob: OutOfBag, raw: Array, before: Array) -> Calibrator | None:
-    rows = np.random.default_rng(0).permutation(len(raw))[: max(3000, _CELLS_TO_CHOOSE_BY // raw.shape[1])]
+    rows = generator().permutation(len(raw))[: max(3000, _CELLS_TO_CHOOSE_BY // raw.shape[1])]
     observed, raw = oob.observed.take(rows), raw[rows]
     units = np.unique(oob.units[rows], return_inverse=True)[1]
     if raw.shape[1] < 2:

@@ -18,6 +18,7 @@ from oobforest.ensemble.bagged import BaggedEnsemble, Member, schema_of
 from oobforest.ensemble.builder import Builder, Runner
 from oobforest.ensemble.training import TrainingSet
 from oobforest.ensemble.tree_builder import count_features
+from oobforest.primitives.random import generator
 from oobforest.runtime.threads import count_threads, slices
 from oobforest.sampling.bags import Bags
 from oobforest.tasks.base import Task
@@ -102,7 +103,7 @@ class _Job:
         return [self._fit(number) for number in members]
 
     def _fit(self, number: int) -> Member:
-        builder, random = self.builder, np.random.default_rng([self.bags.sampling.seed, number])
+        builder, random = self.builder, generator(self.bags.sampling.seed, number)
         counts, columns = self.bags.draw(range(number, number + 1))[0], None
         if self.n_features is not None:
             columns = np.sort(random.choice(self.rows.shape[1], self.n_features, builder.bootstrap_features))

@@ -16,6 +16,7 @@ from oobforest.display.text import figure
 from oobforest.inspection import curve_plots
 from oobforest.inspection.grids import Axis
 from oobforest.inspection.sweeping import Sweeper
+from oobforest.primitives.random import generator
 from oobforest.tasks.base import PROBABILITIES, numbered
 from oobforest.trees.traversal.walk import ALL_ROWS
 
@@ -35,7 +36,7 @@ class Curves:
     def sample(self, most: int | None) -> "Curves":
         if most is None or most >= len(self.positions):
             return self
-        rows = np.sort(np.random.default_rng(0).permutation(np.flatnonzero(self.weights))[:most])
+        rows = np.sort(generator().permutation(np.flatnonzero(self.weights))[:most])
         return replace(self, positions=self.positions[rows], weights=self.weights[rows])
 
     def sweep(self, columns: list[int], cells: list[list[Any]], keep: bool = False) -> tuple[Array, Any]:

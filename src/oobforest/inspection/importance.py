@@ -24,6 +24,7 @@ from oobforest.inspection.ranking import Importance
 from oobforest.inspection.related import related_sets
 from oobforest.metrics.intervals import deal, number_units, with_bounds
 from oobforest.metrics.lookup import find_metric, metrics_of, smooth_loss
+from oobforest.primitives.random import generator
 from oobforest.tasks.base import Task
 from oobforest.trees.importance import impurity_shares
 
@@ -99,9 +100,7 @@ def importance(
             values, low, high = with_bounds(add_up(_debiased(evaluation), sets))
             measure = next(iter(ensemble.task.criteria))
         elif method == "conditional":
-            values, low, high = conditional_loss(
-                evaluation, found, sets, n_repeats, np.random.default_rng(seed)
-            )
+            values, low, high = conditional_loss(evaluation, found, sets, n_repeats, generator(seed))
         elif by_class:
             drops, class_drops = drops_by_class(
                 evaluation, found, sets, _shuffles(evaluation, sets, n_repeats, seed)
@@ -210,7 +209,7 @@ def _permuted(
 def _shuffles(
     evaluation: Evaluation, sets: list[list[int]], n_repeats: int, seed: int
 ) -> list[Callable[[], donors.Donors]]:
-    random, n_rows = np.random.default_rng(seed), evaluation.table.n_rows
+    random, n_rows = generator(seed), evaluation.table.n_rows
     return [lambda: donors.anyone(len(sets), n_rows, evaluation.present, random)] * n_repeats
 
 

@@ -16,6 +16,7 @@ from oobforest.ensemble.forest import Forest
 from oobforest.ensemble.training import TrainingSet
 from oobforest.estimators.parameters import is_whole
 from oobforest.inspection.masks import mask_of
+from oobforest.primitives.random import generator
 from oobforest.runtime.threads import count_threads, in_order, slices, with_scratch
 from oobforest.trees.forest_weights import Weigher
 from oobforest.trees.leaf_index import LeafIndex
@@ -51,7 +52,7 @@ class Proximity(Result):
         """
         for note in self._caveats():
             warnings.warn(note, stacklevel=3)
-        sample = np.random.default_rng(0).permutation(self._n_rows)[:_ROWS_TO_SIZE_UP]
+        sample = generator().permutation(self._n_rows)[:_ROWS_TO_SIZE_UP]
         size = 12 * self._n_rows * float(self._count(sample).mean())
         check_memory(size, "The weights", "Use nearest(k), pass fewer rows as X, or fit smaller leaves.")
         starts = np.append(0, np.cumsum(self._count(np.arange(self._n_rows))))

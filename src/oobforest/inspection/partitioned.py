@@ -13,6 +13,7 @@ from oobforest.ensemble.forest import Forest
 from oobforest.inspection.evaluation import Evaluation
 from oobforest.inspection.permutation import FOLDS_OF_LOSSES, drops_from_rises, loss_rises
 from oobforest.metrics.base import Metric
+from oobforest.primitives.random import generator
 from oobforest.trees.traversal.walk import OOBMask
 
 _DONORS = 2000
@@ -30,7 +31,7 @@ def _rises(
     Donors are a sample of all partitions, since one may be sorted.
     """
     metric, sets, n_repeats, seed, variances = request
-    random = np.random.default_rng([seed, int(piece.row_hashes[0])])
+    random = generator(seed, int(piece.row_hashes[0]))
     both = Piece.join([piece, sample._replace(weights=0 * sample.weights)])
     table = RankedTable(forest.schema, both.matrix, None, 1)
     mask = OOBMask.of(pools.out_of_bag(both, len(forest)))

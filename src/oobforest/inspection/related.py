@@ -10,6 +10,7 @@ from oobforest.compiled.buffers import Array
 from oobforest.data.frames import as_dense
 from oobforest.data.schema import Schema
 from oobforest.data.tables import Table
+from oobforest.primitives.random import generator
 
 STRONG = 0.8
 MOST_COLUMNS = 2000
@@ -66,7 +67,7 @@ def sample_of(table: Table, rows: Array, columns: Array) -> tuple[Array, Array] 
     if (schema := table.schema) is None:
         return None
     size = np.clip(_CELLS // len(columns), 300, 1500)
-    matrix = table.matrix(np.sort(np.random.default_rng(0).permutation(rows)[:size]))[:, columns]
+    matrix = table.matrix(np.sort(generator().permutation(rows)[:size]))[:, columns]
     return dense(matrix), categories_among(schema, columns)
 
 

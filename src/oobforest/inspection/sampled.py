@@ -13,6 +13,7 @@ from oobforest.estimators.base import fitted_of, with_fitted
 from oobforest.inspection.importance import importance
 from oobforest.inspection.masks import mask_of
 from oobforest.inspection.ranking import Importance
+from oobforest.primitives.random import generator
 from oobforest.sampling.bags import SamplingOptions
 from oobforest.sampling.design import Design
 
@@ -50,7 +51,7 @@ def _choose_rows(training: TrainingSet) -> Array:
     if training.task.stratum_names:
         rare = len(present) - np.bincount(training.task.strata(training.y[present])).max()
         share = max(share, _ENOUGH_RARE_ROWS / max(rare, 1))
-    return np.sort(np.random.default_rng(0).permutation(present)[: round(share * len(present))])
+    return np.sort(generator().permutation(present)[: round(share * len(present))])
 
 
 def rank_columns(model: Any, seed: int) -> Importance:

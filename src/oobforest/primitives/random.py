@@ -1,5 +1,7 @@
 """Random numbers that are the same on every machine and in every release (Steele's SplitMix64)."""
 
+import numpy as np
+
 from oobforest.compiled.bits import shift_right, wrapping_add, wrapping_multiply
 from oobforest.compiled.buffers import Ints
 from oobforest.compiled.kernels import inline
@@ -13,6 +15,11 @@ _MULTIPLIER = 6364136223846793005
 
 # A member's bag and its splits each have a stream of their own.
 BAG_STREAM, SPLIT_STREAM = 0, 1
+
+
+def generator(*seeds: int) -> np.random.Generator:
+    """For draws outside kernels. Users make and shuffle tables by `default_rng(seed)`, so this differs."""
+    return np.random.default_rng(np.random.SeedSequence([0, *seeds], spawn_key=[_MULTIPLIER]))
 
 
 class Random(Struct):

@@ -10,6 +10,7 @@ from oobforest.display.text import figure
 from oobforest.ensemble.oob import OutOfBag
 from oobforest.ensemble.plots import reliability_bins
 from oobforest.metrics.base import Metric, Observed
+from oobforest.primitives.random import generator
 from oobforest.reporting.charts import CHART_ROOM, GUIDE, Chart, Series, diagonal
 from oobforest.reporting.effects import class_in_focus
 from oobforest.reporting.scales import SHARE, WHOLE, Scale
@@ -35,7 +36,7 @@ def scatter_chart(observed: Observed, estimates: Array, words: Words) -> Chart:
     rows, which = np.arange(len(said)), "a row"
     if len(rows) > _DOTS:
         worst = np.argpartition(-abs(actual - said), _WORST_DOTS)[:_WORST_DOTS]
-        rows = np.union1d(worst, np.random.default_rng(0).choice(rows, _DOTS, replace=False))
+        rows = np.union1d(worst, generator().choice(rows, _DOTS, replace=False))
         which = f"one of {_DOTS:,} random rows or of the {_WORST_DOTS} worst"
     scale = Scale.around(np.append(actual[rows], said[rows]))
     return Chart(

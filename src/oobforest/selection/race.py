@@ -11,6 +11,7 @@ from oobforest.estimators.unwrapping import Parts
 from oobforest.metrics.base import Metric, Observed
 from oobforest.metrics.intervals import deal, error_of_mean, number_units
 from oobforest.metrics.lookup import smooth_loss
+from oobforest.primitives.random import generator
 
 _FIRST_ROUND = 20
 
@@ -82,7 +83,7 @@ def honest_score(finalists: list[Candidate], metric: Metric, seed: int) -> float
     if len(finalists) == 1 or units.max() == 0:
         return finalists[0].score
     estimates, folds = [c.fit.oob.estimates_for(metric)[rows] for c in finalists], deal(units, 500)
-    n_folds, random = folds.max() + 1, np.random.default_rng(seed)
+    n_folds, random = folds.max() + 1, generator(seed)
     counts = random.multinomial(n_folds, np.full(n_folds, 1 / n_folds), 300 if metric.loss else 40)
     counts = counts[(counts == 0).any(axis=1)]
 

@@ -20,6 +20,7 @@ from oobforest.display.results import Result
 from oobforest.ensemble.bagged import schema_of
 from oobforest.estimators.parameters import choose_seed, is_whole
 from oobforest.estimators.unwrapping import require_ensemble
+from oobforest.primitives.random import generator
 from oobforest.selection.evidence import Evidence
 from oobforest.selection.memory import remember_selection
 from oobforest.selection.screening import discoveries, screen
@@ -98,7 +99,7 @@ class OOBSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
         estimator = require_ensemble(self.estimator, "OOBSelector")
         if not (isinstance(self.fdr, numbers.Real) and 0 < self.fdr < 1):
             raise ValueError(f"fdr must lie between 0 and 1, such as 0.05, not {self.fdr!r}.")
-        table, random = as_table(X), np.random.default_rng(choose_seed(estimator.random_state))
+        table, random = as_table(X), generator(choose_seed(estimator.random_state))
         schema = schema_of(table)
         if table.shape[0] == 1:
             raise ValueError("X has 1 sample, and selection compares rows. Give more.")

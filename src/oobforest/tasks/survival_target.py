@@ -14,6 +14,7 @@ EVENT, TIME = 0, 1  # the columns of y
 
 _SEEN = {"true", "yes", "y", "event", "dead", "died", "death", "deceased", "failed", "failure"}
 _CENSORED = {"false", "no", "n", "censored", "censor", "alive", "living"}
+_FLAGS = {"0", "1", "true", "false", "yes", "no", "y", "n"}
 _EVENT_NAMES, _TIME_NAMES = {"event", "status"}, {"time", "duration"}
 
 
@@ -82,6 +83,11 @@ def read_events(column: Any, name: str, n_rows: int) -> Array:
         raise ValueError(
             f"{name} holds {listing(labels)}, which does not say which rows had the event. "
             "Give True or 1 for an event, and False or 0 for a censored row."
+        )
+    if "censored" in name.lower() and set(words) <= _FLAGS:
+        raise ValueError(
+            f"{name} seems to mark the censored rows, but True or 1 must mark the events. "
+            "Invert it if need be, and name it 'event'."
         )
     return 1.0 * np.isin(values, codes[[word in _SEEN or word == "1" for word in words]])
 

@@ -12,6 +12,7 @@ from oobforest.display.text import figure
 from oobforest.inspection.explaining import plots
 from oobforest.inspection.explaining.cells import Cells, as_numbers, as_text
 from oobforest.inspection.explaining.channels import Channels
+from oobforest.primitives.random import generator
 from oobforest.runtime.threads import slices
 
 _CELLS_AT_ONCE = 2**20
@@ -118,7 +119,7 @@ class Explanation(Result):
         if channel is None:
             return plots.stacked_bars(ax, sizes[order], names, self.labels, title, what)
         if len(rows) > _MOST_DOTS:
-            rows = np.random.default_rng(0).choice(rows, _MOST_DOTS, replace=False)
+            rows = generator().choice(rows, _MOST_DOTS, replace=False)
         cells = None if self.cells is None else self.cells.take(rows, order)
         return plots.swarm(ax, self._cube[rows[:, None], order, channel], names, cells, title, what)
 
