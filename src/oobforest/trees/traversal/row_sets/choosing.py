@@ -16,8 +16,9 @@ from oobforest.trees.traversal.row_sets.plan import MOST_CONDITIONS, MOST_SETS, 
 _FEWEST_ROWS, _FEWEST_TREES = 32, 8
 _MOST_COLUMNS = 2**12  # a tile must hold a whole block of rows
 # Making a plan, and what it is expected to save on a walk through a tree taken whole, or in part.
+# The savings are those of recent processors, which walk faster, so that a plan never slows a first call much.
 _PER_PLAN, _PER_NODE, _PER_PLANNED_SET = 10**6, 6, 130
-_WHOLE_SAVING, _PART_SAVING = 50, 25
+_WHOLE_SAVING, _PART_SAVING = 16, 8
 # For each block of rows. Past so many sets, a tree's no longer fit the first-level cache.
 _PER_SET, _PER_CONDITION, _PER_GROUP, _PER_TREE = 6.5, 2, 200, 200
 _CACHED_SETS, _MORE_PER_SET = 1000, 2.5
