@@ -47,7 +47,6 @@ class Figures(NamedTuple):
 
 
 def measure(library, workload, X, threads, seconds):
-    """The figures, and the model."""
     model = forest(library, workload, threads, oob_score=True)
     train, test, y = X[: workload.n_train], X[workload.n_train :], workload.y[: workload.n_train]
     rounds = []
@@ -60,12 +59,12 @@ def measure(library, workload, X, threads, seconds):
         rounds.append([best_time(job, 0)[0] for job in (train_and_score, lambda: model.predict(test))])
     fit, first = np.min(rounds, axis=0).tolist()
     predict, predictions = best_time(lambda: model.predict(test), seconds / 2)
-    return Figures(fit, min(predict, first), first, workload.error(predictions)), model
+    return Figures(fit, min(predict, first), first, workload.error(predictions))
 
 
 def fastest_peers(names, workload, threads, seconds):
     """The least times at equal error, whose the first two are, and intelex's figures."""
-    peers = {name: measure(name, workload, workload.X, threads, seconds)[0] for name in {"intelex", *names}}
+    peers = {name: measure(name, workload, workload.X, threads, seconds) for name in {"intelex", *names}}
     equal = [name for name, own in peers.items() if own.error <= EQUAL_ERROR * peers["intelex"].error]
     fastest = [min(equal, key=lambda name: peers[name][step]) for step in STEPS]
     return (
@@ -106,7 +105,7 @@ def main():
         frame, workload = load(item)
         best, fastest, intelex = fastest_peers(asked.peers, workload, asked.threads, asked.seconds)
         ours = [
-            measure("oobforest", workload, X, asked.threads, asked.seconds)[0]
+            measure("oobforest", workload, X, asked.threads, asked.seconds)
             for X in (workload.X, frame, pl.from_pandas(frame))
         ]
         ratios.append([[best[step] / own[step] for own in ours] for step in STEPS])

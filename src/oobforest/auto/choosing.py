@@ -14,9 +14,9 @@ from oobforest.compiled.buffers import Array
 # each bag's weights this much further from their mean cancels that, and leaves the mean as it is.
 # `validation/auto.py` measures the result.
 _OVERSHOOT = 0.5
-_EXACT = 1e-8  # of the mean's loss: in a fit this close, a part can only chase rounding
+EXACT_FIT = 1e-8  # of the mean's loss: in a fit this close, a part can only chase rounding
 # Where the signal is weak, dropping parts may cost only this share of it, unless that is lost in the noise.
-_MOST_OF_GAIN, _NOISE = 0.03, 2e-4
+_MOST_OF_GAIN, LEAST_TOLERANCE = 0.03, 2e-4
 _CHANCE = 3.0  # the squared z-score that the best mix of useless candidates often reaches
 
 
@@ -102,7 +102,7 @@ class Chooser:
 
         allowed, candidates = self.everything, self.candidates
         least = loss(allowed)  # as a share of the mean's
-        most = least + min(tolerance * least, max(_MOST_OF_GAIN * (1 - least), _NOISE)) + _EXACT
+        most = least + min(tolerance * least, max(_MOST_OF_GAIN * (1 - least), LEAST_TOLERANCE)) + EXACT_FIT
         while allowed.any():
             names = {*candidates.owners[allowed].tolist()}
             fewer = min(

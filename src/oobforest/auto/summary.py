@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from oobforest.auto.choosing import EXACT_FIT
 from oobforest.display import style
 from oobforest.display.results import Result, make_frame
 from oobforest.display.text import figure
 
 _COLUMNS_SHOWN = 6
-_ROUNDING = 1e-8  # of the mean's loss: after so close a fit, a step has nothing to gain or lose
 
 
 @dataclass(repr=False, eq=False)
@@ -53,7 +53,7 @@ class AutoSummary(Result):
 
     def _columns(self) -> dict[str, Any]:
         losses = np.array(list(self.steps.values()))
-        is_left = losses[:-1] > _ROUNDING * losses[0]
+        is_left = losses[:-1] > EXACT_FIT * losses[0]
         gains = np.divide(-np.diff(losses), losses[:-1], out=np.zeros(len(losses) - 1), where=is_left)
         return {"step": list(self.steps), self.metric: losses, "gain": np.append(np.nan, gains)}
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from oobforest.auto.choosing import Chooser
+from oobforest.auto.choosing import LEAST_TOLERANCE, Chooser
 from oobforest.auto.folding import fold
 from oobforest.auto.recording import calibrator_for, describe_choices, step_losses
 from oobforest.auto.sizing import Sizing
@@ -18,12 +18,12 @@ from oobforest.ensemble.training import TrainingSet
 
 # Parts are dropped while the out-of-bag loss rises by no more than this share. The more rows, the more time
 # and memory a part costs.
-_LEAST_TOLERANCE, _TOLERANCE_PER_ROW, _MOST_TOLERANCE = 2e-4, 4e-8, 5e-3
+_TOLERANCE_PER_ROW, _MOST_TOLERANCE = 4e-8, 5e-3
 
 
 def fit_auto(training: TrainingSet, sizing: Sizing, runner: Runner, n_jobs: int | None) -> Fitted:
     n_rows = len(training.bags.present)
-    tolerance = float(np.clip(_TOLERANCE_PER_ROW * n_rows, _LEAST_TOLERANCE, _MOST_TOLERANCE))
+    tolerance = float(np.clip(_TOLERANCE_PER_ROW * n_rows, LEAST_TOLERANCE, _MOST_TOLERANCE))
     pool = fill_pool(training, sizing, tolerance, runner, n_jobs)
     training, chooser = pool.training, Chooser(pool)
     allowed = chooser.worthwhile(tolerance)

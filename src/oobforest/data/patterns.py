@@ -31,9 +31,11 @@ def number_patterns(matrix: Array) -> Patterns:
 def find_repeats(matrix: Array) -> Patterns | None:
     """The patterns, if they are few enough to be worth working on in place of the rows."""
     sample = matrix[: max(len(matrix) // _SAMPLE_SHARE, _LEAST_SAMPLE)]
-    if len(number_patterns(sample).firsts) > _MOST_IN_SAMPLE * len(sample):
+    patterns = number_patterns(sample)
+    if len(patterns.firsts) > _MOST_IN_SAMPLE * len(sample):
         return None
-    patterns = number_patterns(matrix)
+    if len(sample) < len(matrix):
+        patterns = number_patterns(matrix)
     return patterns if len(patterns.firsts) <= _MOST_IN_ALL * len(matrix) else None
 
 
